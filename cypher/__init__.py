@@ -1,0 +1,1 @@
+"""The Cypher that graphmem runs, and queries for Neo4j Browser."""

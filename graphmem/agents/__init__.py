@@ -1,0 +1,1 @@
+"""Memory for agents: notes, records, upkeep and tools."""

@@ -1,0 +1,1 @@
+"""The Leiden hierarchy and its summaries."""

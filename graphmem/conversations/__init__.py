@@ -1,0 +1,1 @@
+"""Durable chats: history, windows, profiles and replies."""

@@ -1,0 +1,1 @@
+"""What one source says: the names it mentions and the statements that link them."""

@@ -1,0 +1,1 @@
+"""Entities and facts, derived from what the chunks say."""

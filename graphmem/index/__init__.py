@@ -1,0 +1,1 @@
+"""The in-process search index of a space, derived from its stored chunks."""

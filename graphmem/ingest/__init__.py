@@ -1,0 +1,1 @@
+"""Sources in and out of a space: chunk, embed, extract, commit, delete."""

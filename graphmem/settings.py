@@ -1,0 +1,60 @@
+"""Every setting, read once from arguments and the environment."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from graphmem.rows import ENTITY_TYPES
+
+
+class Endpoint(BaseModel):
+    """A chat model on an OpenAI-compatible server."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: str
+    base_url: str | None = None
+    api_key: SecretStr | None = None
+    window: int | None = Field(None, ge=1024)
+
+
+def _unprefixed(name: str, default: Any = None) -> Any:
+    """A setting that keeps the variable name its own maker's tools read."""
+    return Field(default, validation_alias=name)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="GRAPHMEM_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        validate_by_name=True,
+        frozen=True,
+    )
+
+    store: str = ".graphmem"
+    neo4j_username: str = _unprefixed("NEO4J_USERNAME", "neo4j")
+    neo4j_password: SecretStr | None = _unprefixed("NEO4J_PASSWORD")
+    neo4j_database: str = _unprefixed("NEO4J_DATABASE", "neo4j")
+
+    llm_model: str | None = None
+    openai_base_url: str | None = _unprefixed("OPENAI_BASE_URL")
+    openai_api_key: SecretStr | None = _unprefixed("OPENAI_API_KEY")
+    # "extraction", "summary" and "answer" take over those jobs; a request can pick any by name.
+    models: dict[str, Endpoint] = {}
+    llm_window: int = Field(4096, ge=1024)
+    llm_concurrency: int = Field(8, ge=1)
+    llm_timeout: float = Field(300, gt=0)
+    llm_retries: int = Field(2, ge=0)
+    price_input: float | None = Field(None, ge=0)  # per million tokens
+    price_output: float | None = Field(None, ge=0)
+
+    entity_types: list[str] = list(ENTITY_TYPES[:-1])
+    instructions: str = ""
+
+    embedder: str = "onnx:Xenova/all-MiniLM-L6-v2"
+    embedder_base_url: str | None = None
+    embedder_api_key: SecretStr | None = None
+
+    index_megabytes: int = Field(2048, ge=1)  # idle spaces are evicted past this
