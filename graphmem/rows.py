@@ -66,7 +66,9 @@ class Source(Provenance, kw_only=True):
 
     @property
     def group(self) -> str:
-        return f"conversation:{self.conversation}" if self.conversation else self.kind
+        if self.conversation:
+            return f"conversation:{self.conversation}"
+        return f"file:{self.origin}" if self.origin else self.kind
 
 
 class Mention(Struct, array_like=True, gc=False):

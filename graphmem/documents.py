@@ -1,0 +1,108 @@
+"""The form in which callers hand over something to remember."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from graphmem import limits
+from graphmem.errors import InvalidInput
+from graphmem.rows import Chunking, Source
+from graphmem.text.ids import make_id
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError as error:
+        raise ValueError("the date is out of range") from error
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [v for v in level if isinstance(v, dict | list)]:
+        depth += 1
+        if depth > limits.JSON_DEPTH:
+            break
+        level = [item for v in level for item in (v.values() if isinstance(v, dict) else v)]
+    return depth
+
+
+def plain_json(value: Any, most_bytes: int = limits.METADATA_BYTES) -> Any:
+    """The value as it will read back from a store, if it is JSON within the limits."""
+    if _depth(value) > limits.JSON_DEPTH:
+        raise ValueError(f"JSON may nest at most {limits.JSON_DEPTH} deep")
+    try:
+        encoded = msgspec.json.encode(value)
+        if len(encoded) > most_bytes:
+            raise ValueError(f"JSON may take at most {most_bytes:,} bytes here")
+        return msgspec.json.decode(encoded)
+    except (TypeError, msgspec.DecodeError) as error:
+        raise ValueError(f"not JSON: {error}") from error
+
+
+# A length limit also makes pydantic refuse lone surrogates, which no store can hold.
+Label = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]
+Text = Annotated[str, Field(max_length=limits.SOURCE_CHARACTERS)]
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Metadata = Annotated[dict[str, Any], AfterValidator(plain_json)]
+
+
+class Request(BaseModel):
+    """Base of everything callers send: a misspelt field is an error, never ignored."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+def describe(errors: Any) -> str:
+    """Pydantic's errors as one sentence. The offending values are left out."""
+    causes = [
+        f"{'.'.join(map(str, e['loc'])) or 'input'}: {e['msg'].removeprefix('Value error, ')}"
+        for e in errors[:3]
+    ]
+    return "; ".join(causes) + "."
+
+
+def parse(model: type[M], value: Any) -> M:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise InvalidInput(describe(error.errors())) from None
+
+
+class Document(Request):
+    """A text to remember. With a `conversation` and a `speaker` or `role`, it is a message."""
+
+    text: Text
+    id: Label | None = Field(None, description="Sending an id again replaces that source.")
+    title: str | None = Field(None, max_length=limits.TITLE_CHARACTERS)
+    timestamp: Moment | None = Field(None, description="When it happened; UTC if it has no zone.")
+    metadata: Metadata | None = None
+    conversation: Label | None = None
+    speaker: Label | None = None
+    role: Label | None = None
+    chunking: Chunking = "structure"
+
+    def to_source(self) -> Source:
+        if not self.text.strip():
+            raise InvalidInput("text: there is none.")
+        is_message = bool(self.conversation and (self.speaker or self.role))
+        content = (self.title, self.text, self.timestamp, self.conversation, self.speaker)
+        metadata = self.metadata or {}
+        if self.conversation and not is_message:
+            metadata = {"conversation": self.conversation, **metadata}
+        return Source(
+            id=self.id or make_id(*map(str, content), self.role or "", str(metadata)),
+            kind="message" if is_message else "document",
+            text=self.text,
+            title=self.title or "",
+            timestamp=self.timestamp,
+            metadata=metadata,
+            conversation=(self.conversation or "") if is_message else "",
+            speaker=self.speaker or "",
+            role=self.role or "",
+            chunking=self.chunking,
+        )
