@@ -1,0 +1,152 @@
+"""Map the fields of a record onto those of a document."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from graphmem import limits
+from graphmem.errors import InvalidInput, TooLarge
+from graphmem.readers.items import Layout, Record, check_length
+from graphmem.readers.moments import parse_moment
+
+_USUAL_NAMES = {
+    "text": ("text", "content", "body", "page_content"),
+    "id": ("id", "_id"),
+    "title": ("title",),
+    "timestamp": ("timestamp",),
+    "metadata": ("metadata",),
+    "conversation": ("conversation",),
+    "speaker": ("speaker",),
+    "role": ("role",),
+    # These may well mean something else, so they date a source only if they read as a date.
+    "date": ("date", "datetime", "created_at", "published_at"),
+}
+
+
+def text_field(names: Iterable[str], layout: Layout) -> str | None:
+    """Which of these fields holds the text."""
+    return _roles(tuple(names), layout).get("text")
+
+
+def check_layout(names: Iterable[str], layout: Layout) -> None:
+    """A field that was asked for and that a file lacks is most likely misspelt."""
+    names = tuple(dict.fromkeys(names))
+    for role, name in _chosen(layout).items():
+        if names and _folded(name) not in map(_folded, names):
+            known = ", ".join(repr(name[:40]) for name in names[:20])
+            raise InvalidInput(f"It has no field {name!r} for the {role}; its fields are {known}.")
+
+
+def document_fields(record: Record, layout: Layout) -> dict[str, Any]:
+    """The record as the fields of a `Document`; those it has no place for become metadata."""
+    rest = dict(record.fields)
+    roles = _roles(tuple(rest), layout)
+    fields = {role: value for role, name in roles.items() if not _blank(value := rest[name])}
+    if not record.has_text and "text" not in fields:
+        fields["text"], rest = describe(rest), {}
+    if "text" not in fields:
+        name = layout.text_field or roles.get("text", "text")
+        raise InvalidInput(f"The field {name!r} is missing or empty.")
+    if layout.id_field and "id" not in fields:
+        raise InvalidInput(f"The field {layout.id_field!r} is missing or empty.")
+    if "timestamp" in fields:
+        fields["timestamp"] = parse_moment(fields["timestamp"])
+    _settle_date(fields)
+    nested = fields.pop("metadata", {})
+    for role, name in roles.items():
+        if role != "date" and (role != "metadata" or isinstance(nested, dict)):
+            rest.pop(name, None)
+    fields["metadata"] = (rest | nested if isinstance(nested, dict) else rest) or None
+    return fields
+
+
+def file_fields(front_matter: dict[str, Any]) -> dict[str, Any]:
+    """The title, time and metadata that a file states about itself."""
+    rest = dict(front_matter)
+    roles = _roles(tuple(rest), Layout())
+    fields: dict[str, Any] = {}
+    if "title" in roles and isinstance(rest[roles["title"]], str):
+        fields["title"] = rest.pop(roles["title"])
+    if name := roles.get("timestamp") or roles.get("date"):
+        fields["date"] = rest[name]
+        _settle_date(fields)
+    return fields | {"metadata": rest}
+
+
+def describe(value: Any, separator: str = "; ") -> str:
+    """Any JSON as text that keeps its field names: "Name: Ada; City: Oslo"."""
+    lines, length = [], 0
+    for line in _lines(value, (), depth=1):
+        lines.append(line)
+        check_length(length := length + len(line))
+    return separator.join(lines)
+
+
+def _lines(value: Any, path: tuple[str, ...], depth: int) -> Iterator[str]:
+    """One line for each object, under the names that lead to it."""
+    if depth > limits.JSON_DEPTH:
+        raise TooLarge(f"JSON may nest at most {limits.JSON_DEPTH} deep.")
+    if _is_flat(value):
+        own, nested = _spell(value), []
+    elif isinstance(value, dict):
+        flat = {name: _spell(item) for name, item in value.items() if _is_flat(item)}
+        own = "; ".join(f"{name}: {text}" for name, text in flat.items() if text)
+        nested = [((*path, name), item) for name, item in value.items() if name not in flat]
+    else:
+        own, nested = "", [(path, item) for item in value]
+    if own:
+        yield f"{' > '.join(path)} > {own}" if path else own
+    for inner_path, item in nested:
+        yield from _lines(item, inner_path, depth + 1)
+
+
+def _is_flat(value: Any) -> bool:
+    if isinstance(value, list):
+        return not any(isinstance(item, dict | list) for item in value)
+    return not isinstance(value, dict)
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(_spell, value)))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if _blank(value) else str(value).strip()
+
+
+def _settle_date(fields: dict[str, Any]) -> None:
+    if (date := fields.pop("date", None)) and "timestamp" not in fields:
+        with suppress(InvalidInput):
+            fields["timestamp"] = parse_moment(date)
+
+
+def _blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or value != value  # NaN is how pandas writes a missing value
+
+
+@lru_cache(maxsize=64)  # the records of a file tend to have the same fields
+def _roles(names: tuple[str, ...], layout: Layout) -> dict[str, str]:
+    """For each field of a document, the name in `names` that fills it."""
+    # Of two names that differ only in case, the one in lower case wins.
+    by_folded = {_folded(name): name for name in sorted(names)}
+    chosen = {role: _folded(name) for role, name in _chosen(layout).items()}
+    roles = {}
+    for role, usual in _USUAL_NAMES.items():
+        wanted = (
+            [chosen[role]] if role in chosen else [n for n in usual if n not in chosen.values()]
+        )
+        if found := [by_folded[name] for name in wanted if name in by_folded]:
+            roles[role] = found[0]
+    return roles
+
+
+def _chosen(layout: Layout) -> dict[str, str]:
+    names = {"text": layout.text_field, "id": layout.id_field, "title": layout.title_field}
+    return {role: name for role, name in names.items() if name}
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()

@@ -1,0 +1,68 @@
+"""Find the files that a list of paths stands for."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from graphmem.readers.items import Problem, Skipped
+
+_STORE_FILE = "graphmem.db"
+
+
+class Found(NamedTuple):
+    where: str  # as the user reached it
+    path: Path  # resolved
+    named: bool  # rather than met in a folder
+
+
+def walk(paths: Iterable[str | Path], store: Path | None) -> Iterator[Found | Problem | Skipped]:
+    """Each file once, depth first and in sorted order."""
+    named = {_resolve(path): path for path in sorted(map(Path, paths), reverse=True)}
+    store = store and _resolve(store)
+    seen: set[Path] = set()
+    waiting = [(path, True) for path in named.values()]
+    while waiting:
+        path, is_named = waiting.pop()
+        real, where = _resolve(path), path_text(path)
+        if real in seen or (real in named and not is_named):
+            continue
+        try:
+            if cause := _reason_to_pass(path, real, store, is_named):
+                yield Problem(where, cause, path_text(real)) if is_named else Skipped(where, cause)
+                continue
+            seen.add(real)
+            if real.is_dir():
+                waiting += [(child, False) for child in sorted(path.iterdir(), reverse=True)]
+            else:
+                yield Found(where, real, is_named)
+        except OSError as error:
+            yield Problem(where, f"{error.strerror}.", path_text(real))
+
+
+def _reason_to_pass(path: Path, real: Path, store: Path | None, is_named: bool) -> str | None:
+    if not is_named:
+        if path.name.startswith("."):
+            return "It is hidden."
+        if path.name.startswith("~$"):
+            return "It is an Office lock file."
+        if path.is_symlink() and not path.exists():
+            return "It is a link that leads nowhere."
+    mode = path.stat().st_mode
+    if stat.S_ISDIR(mode):
+        # A folder that was asked for may hold documents beside a store's files.
+        is_store = real == store or (real / _STORE_FILE).exists()
+        return "It is a graphmem store." if is_store and not is_named else None
+    if path.name.startswith(_STORE_FILE):
+        return "It is a graphmem store."
+    return None if stat.S_ISREG(mode) else "It is not a regular file."
+
+
+def _resolve(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike Path.resolve, it does not raise on a loop
+
+
+def path_text(path: Path) -> str:
+    """The path as text that can be stored, even if its name is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
