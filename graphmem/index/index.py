@@ -1,0 +1,155 @@
+"""A space's chunks as arrays: one row a chunk, with its vector, its header and its postings."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import simsimd
+from numpy.typing import NDArray
+
+from graphmem.index.features import HEADER, POSTING, Field
+from graphmem.index.postings import HIT, Keys, Postings, Rows, ranges
+from graphmem.models.embedding import Vectors, quantise
+from graphmem.text.ids import as_id, as_number
+
+Entry = tuple[str, bytes, bytes]  # a chunk's id, vector and features
+
+
+class Hits(NamedTuple):
+    """Parallel arrays, with one element for each chunk that holds each key."""
+
+    which: Rows  # the index of the key among those asked for
+    rows: Rows
+    counts: NDArray[np.uint8]
+    sentences: NDArray[np.uint16]
+
+
+class Links(NamedTuple):
+    """Parallel arrays, with one element for each key of each chunk."""
+
+    which: Rows  # the index of the row among those asked for
+    keys: Keys
+    counts: NDArray[np.uint8]
+    sentences: NDArray[np.uint16]
+
+
+class Index:
+    """Rows are only appended. A removed chunk stays as a row that is no longer `alive`."""
+
+    def __init__(self) -> None:
+        self._columns = {
+            name: _Column()
+            for name in (*(HEADER.names or ()), "id", "alive", "vector", "scale", "links_end")
+        }
+        self._links = _Column()
+        self._postings = Postings()
+        self.size = 0  # rows, dead ones included
+        self.chunks = 0
+        self.total_length = 0
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        """One value a row: "id", "alive" or any field of the header."""
+        return self._columns[column].values
+
+    @property
+    def nbytes(self) -> int:
+        columns = [*self._columns.values(), self._links]
+        return self._postings.nbytes + sum(column.values.nbytes for column in columns)
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        if not entries:
+            return
+        ids, vector_bytes, features = zip(*entries, strict=True)
+        headers = np.frombuffer(b"".join(f[: HEADER.itemsize] for f in features), HEADER)
+        postings = np.frombuffer(b"".join(f[HEADER.itemsize :] for f in features), POSTING)
+        sizes = [(len(f) - HEADER.itemsize) // POSTING.itemsize for f in features]
+        owners = np.repeat(np.arange(len(ids)), sizes)
+        vectors = np.frombuffer(b"".join(vector_bytes), np.int8).reshape(len(ids), -1)
+        squares = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32)
+        is_link = postings["field"] < Field.TERM
+        link_counts = np.bincount(owners[is_link], minlength=len(ids))
+
+        values = {name: headers[name] for name in HEADER.names or ()} | {
+            "id": keys_of(ids),
+            "alive": np.ones(len(ids), bool),
+            "vector": vectors,
+            "scale": (1 / np.sqrt(np.maximum(squares, 1))).astype(np.float32),
+            "links_end": len(self._links.values) + np.cumsum(link_counts),
+        }
+        for name, column in self._columns.items():
+            column.extend(values[name])
+        self._links.extend(postings[is_link])
+
+        hits = np.empty(len(postings), HIT)
+        hits["row"] = self.size + owners
+        hits["count"], hits["sentences"] = postings["count"], postings["sentences"]
+        self._postings.add(postings["key"] ^ postings["field"], hits)
+        self.size += len(ids)
+        self.chunks += len(ids)
+        self.total_length += int(headers["length"].sum())
+
+    def remove(self, ids: Iterable[str]) -> None:
+        if len(rows := self.rows_of(set(ids))):
+            self["alive"][rows] = False
+            self.chunks -= len(rows)
+            self.total_length -= int(self["length"][rows].sum())
+
+    def lookup(self, field: Field, keys: Keys | Sequence[int]) -> Hits:
+        which, hits = self._postings.lookup(np.asarray(keys, np.uint64) ^ np.uint64(field))
+        if self.chunks < self.size:
+            alive = self["alive"][hits["row"]]
+            which, hits = which[alive], hits[alive]
+        return Hits(which, hits["row"].astype(np.intp), hits["count"], hits["sentences"])
+
+    def links(self, field: Field, rows: Rows) -> Links:
+        ends = self["links_end"][rows]
+        starts = np.where(rows > 0, self["links_end"][rows - 1], 0)
+        links = self._links.values.take(ranges(starts, ends))
+        wanted = links["field"] == field
+        which, links = np.repeat(np.arange(len(rows)), ends - starts)[wanted], links[wanted]
+        return Links(which, links["key"], links["count"], links["sentences"])
+
+    def rows_of(self, ids: Iterable[str]) -> Rows:
+        """The rows of those chunks that exist, in the order given."""
+        hits = self.lookup(Field.CHUNK, keys_of(ids))
+        return hits.rows[np.argsort(hits.which)]
+
+    def ids_of(self, rows: Rows | Sequence[int]) -> list[str]:
+        return [as_id(number) for number in self["id"][np.asarray(rows, np.intp)].tolist()]
+
+    def vectors(self, rows: Rows) -> Vectors:
+        """Unit vectors."""
+        vectors: Vectors = self["vector"][rows] * self["scale"][rows, None]
+        return vectors
+
+    def cosines(self, vector: Vectors, rows: Rows | None = None) -> NDArray[np.float32]:
+        """An exact scan. Integer sums give every chunk the same score in whichever row it lies."""
+        chosen = slice(None) if rows is None else rows
+        query, vectors = quantise(vector), self["vector"][chosen]
+        if not len(vectors):
+            return np.empty(0, np.float32)
+        dots = np.asarray(simsimd.cdist(query[None], vectors, "dot", out_dtype="float32"))[0]
+        norm = np.float32(max(float(np.linalg.norm(query)), 1))
+        cosines: NDArray[np.float32] = dots * self["scale"][chosen] / norm
+        return cosines
+
+
+def keys_of(ids: Iterable[str]) -> Keys:
+    return np.array([as_number(id) for id in ids], np.uint64)
+
+
+class _Column:
+    """An array that grows in amortised constant time."""
+
+    def __init__(self) -> None:
+        self._buffer: NDArray[Any] = np.empty(0, bool)
+        self.values = self._buffer
+
+    def extend(self, more: NDArray[Any]) -> None:
+        size, end = len(self.values), len(self.values) + len(more)
+        if end > len(self._buffer) or not size:
+            self._buffer = np.empty((end + end // 2, *more.shape[1:]), more.dtype)
+            if size:
+                self._buffer[:size] = self.values
+        self._buffer[size:end] = more
+        self.values = self._buffer[:end]

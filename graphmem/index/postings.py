@@ -1,0 +1,65 @@
+"""An inverted index over 64-bit keys, in sorted segments that merge as they pile up."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Keys = NDArray[np.uint64]
+Rows = NDArray[np.intp]
+
+HIT = np.dtype([("row", "<i4"), ("count", "u1"), ("sentences", "<u2")], align=True)
+LARGEST_MERGE = 12_000_000  # postings; bounds the pause and the memory that a merge takes
+
+
+def ranges(starts: NDArray[Any], ends: NDArray[Any]) -> Rows:
+    """Every index of every half-open range, in order."""
+    lengths = ends - starts
+    indices: Rows = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    return indices
+
+
+class Segment(NamedTuple):
+    keys: Keys  # sorted and distinct
+    bounds: NDArray[np.int32]  # the hits of keys[i] are hits[bounds[i]:bounds[i + 1]]
+    hits: NDArray[np.void]
+
+    @classmethod
+    def build(cls, keys: Keys, hits: NDArray[np.void]) -> "Segment":
+        order = np.argsort(keys)
+        keys = keys[order]
+        firsts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+        return cls(keys[firsts], np.r_[firsts, len(keys)].astype(np.int32), hits.take(order))
+
+    def spread_keys(self) -> Keys:
+        return np.repeat(self.keys, np.diff(self.bounds))
+
+
+class Postings:
+    def __init__(self) -> None:
+        self._segments: list[Segment] = []
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for segment in self._segments for array in segment)
+
+    def add(self, keys: Keys, hits: NDArray[np.void]) -> None:
+        # Swallowing the segments that are not much larger keeps their number logarithmic.
+        while self._segments:
+            size = len(self._segments[-1].hits)
+            if size > 4 * len(hits) or size + len(hits) > LARGEST_MERGE:
+                break
+            last = self._segments.pop()
+            keys, hits = np.concatenate([last.spread_keys(), keys]), np.concatenate([last.hits, hits])
+        self._segments.append(Segment.build(keys, hits))
+
+    def lookup(self, keys: Keys) -> tuple[Rows, NDArray[np.void]]:
+        """The hits of all the keys, in no order, each with the index of the key that it answers."""
+        which, hits = [np.empty(0, np.intp)], [np.empty(0, HIT)]
+        for segment in self._segments:
+            at = np.minimum(segment.keys.searchsorted(keys), len(segment.keys) - 1)
+            found = np.flatnonzero(segment.keys[at] == keys)
+            starts, ends = segment.bounds[at[found]], segment.bounds[at[found] + 1]
+            which.append(np.repeat(found, ends - starts))
+            hits.append(segment.hits.take(ranges(starts, ends)))
+        return np.concatenate(which), np.concatenate(hits)

@@ -1,0 +1,186 @@
+"""Cut a source into chunks that fit the embedder's window.
+
+A span that is too long is cut at its strongest boundary, and among equals at the one whose next
+words hash highest. Cuts thus depend on the text near them, not on where the previous chunk ended,
+so an edit leaves the other chunks as they were.
+"""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from graphmem.models.embedding import Embedder
+from graphmem.rows import Chunk, Source
+from graphmem.text.ids import hashed, make_id
+from graphmem.text.sentences import sentence_spans
+
+Span = tuple[int, int]
+
+HEADER_TOKENS = 40  # the most that a title and section path take of the window
+TIME_WINDOW = timedelta(minutes=10)
+SHIFT_QUANTILE = 0.2  # by meaning, the least alike fifth of neighbouring sentences are parted
+
+_HEADING_OR_FENCE = re.compile(r"^(?:(#{1,6})[ \t]+(\S.*)|[ \t]{0,3}(```|~~~).*)$", re.MULTILINE)
+_STAMPED_LINE = re.compile(r"^\W?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)", re.MULTILINE)
+_ROW_LABEL = re.compile(r"\brow \d+$")
+
+
+class Heading(NamedTuple):
+    start: int
+    end: int
+    path: list[str]
+
+
+def split(source: Source, embedder: Embedder) -> list[Chunk]:
+    headings = _headings(source.text)
+    heading_starts = [heading.start for heading in headings]
+    part_starts = [part.start for part in source.parts]
+    provenance, repeats = source.provenance(), Counter[str]()
+    chunks: list[Chunk] = []
+    for first, last in pairwise(_hard_cuts(source, headings, embedder)):
+        above = bisect_right(heading_starts, last - 1)
+        section = headings[above - 1].path if above else []
+        header = _header(source.title, section, source.speaker)
+        room = embedder.window - 3 - min(len(embedder.token_starts(header)), HEADER_TOKENS)
+        for start, end in _fit(source.text, first, last, room, embedder):
+            text = source.text[start:end]
+            repeats[text] += 1
+            chunk = Chunk(
+                id=make_id(source.id, text, str(repeats[text])),
+                source_id=source.id,
+                ordinal=len(chunks),
+                start=start,
+                end=end,
+                text=text,
+                section=section,
+                location=_location(source, part_starts, start, end),
+                **provenance,
+            )
+            chunks.append(chunk)
+    return chunks
+
+
+def embedded_text(chunk: Chunk, embedder: Embedder) -> str:
+    """What the embedder reads of a chunk: where it comes from, then its text."""
+    header = _header(chunk.title, chunk.section, chunk.speaker)
+    if len(header) > HEADER_TOKENS and len(starts := embedder.token_starts(header)) > HEADER_TOKENS:
+        header = header[: starts[HEADER_TOKENS]]
+    return f"{header}: {chunk.text}" if header else chunk.text
+
+
+def _header(title: str, section: list[str], speaker: str) -> str:
+    return ", ".join(dict.fromkeys(filter(None, [title, *section, speaker])))[:1000]
+
+
+def _headings(text: str) -> list[Heading]:
+    headings, open_fence = [], None
+    trail: list[tuple[int, str]] = []
+    for match in _HEADING_OR_FENCE.finditer(text):
+        hashes, title, fence = match.groups()
+        if fence:
+            open_fence = None if fence == open_fence else open_fence or fence
+        elif not open_fence:
+            trail = [step for step in trail if step[0] < len(hashes)]
+            trail.append((len(hashes), title.removesuffix(" " + hashes).strip()[:200]))
+            headings.append(Heading(match.start(), match.end(), [name for _, name in trail]))
+    return headings
+
+
+def _hard_cuts(source: Source, headings: list[Heading], embedder: Embedder) -> list[int]:
+    """Offsets that no chunk crosses. A heading with nothing under it stays with the next."""
+    text = source.text
+    cuts = {0, len(text), *(heading.start for heading in headings[:1])}
+    cuts.update(b.start for a, b in pairwise(headings) if text[a.end : b.start].strip())
+    cuts.update(part.start for part in source.parts if not _ROW_LABEL.search(part.label))
+    if source.chunking == "meaning":
+        cuts.update(_shifts_in_meaning(text, embedder))
+    elif source.chunking == "time":
+        cuts.update(_time_windows(text))
+    return sorted(cuts)
+
+
+def _shifts_in_meaning(text: str, embedder: Embedder) -> list[int]:
+    spans = sentence_spans(text)
+    if len(spans) < 4:
+        return []
+    vectors = embedder.embed([text[start:end] for start, end in spans])
+    # Two sentences on each side, so that one stray sentence is no change of subject.
+    padded = np.pad(vectors, ((1, 1), (0, 0)))
+    pairs = padded[:-1] + padded[1:]
+    pairs /= np.maximum(np.linalg.norm(pairs, axis=1, keepdims=True), 1e-9)
+    alike = (pairs[:-2] * pairs[2:]).sum(axis=1)
+    around = np.pad(alike, 1, constant_values=np.inf)
+    dips = (alike < around[:-2]) & (alike <= around[2:])
+    low = alike <= np.quantile(alike, SHIFT_QUANTILE)
+    return [spans[gap + 1][0] for gap in np.flatnonzero(dips & low)]
+
+
+def _time_windows(text: str) -> Iterator[int]:
+    """The lines, stamped in ISO form, that open a new window."""
+    opened: datetime | None = None
+    for match in _STAMPED_LINE.finditer(text):
+        try:
+            moment = datetime.fromisoformat(match[1])
+        except ValueError:
+            continue
+        if opened is None or abs(moment - opened) >= TIME_WINDOW:
+            opened = moment
+            yield match.start()
+
+
+def _fit(whole: str, first: int, last: int, room: int, embedder: Embedder) -> Iterator[Span]:
+    text = whole[first:last]
+    tokens = embedder.token_starts(text) if len(text) > room else np.empty(0, np.int64)
+    cuts = [0, len(text)] if len(tokens) <= room else _soft_cuts(text, tokens, room)
+    for start, end in pairwise(cuts):
+        piece = text[start:end]
+        if stripped := piece.strip():
+            start += first + len(piece) - len(piece.lstrip())
+            yield start, start + len(stripped)
+
+
+def _soft_cuts(text: str, tokens: np.ndarray, room: int) -> list[int]:
+    spans = sentence_spans(text)
+    offsets = np.array([start for start, _ in spans[1:]], np.int64)
+    ranks = np.array([_rank(text, a[1], b[0]) for a, b in pairwise(spans)], np.int64)
+    at_token = np.searchsorted(tokens, offsets)
+
+    def best_cut(low: int, high: int) -> tuple[int, int]:
+        """A cut between two token numbers, as (token number, offset). Slivers are avoided."""
+        for margin in (room // 3, 1):
+            i, j = np.searchsorted(at_token, [low + margin, high - margin + 1])
+            if i < j:
+                ties = i + np.flatnonzero(ranks[i:j] == ranks[i:j].max())
+                return int(at_token[best := ties[len(ties) // 2]]), int(offsets[best])
+        middle = (low + high) // 2  # one long sentence: cut between words if there are any
+        nearby = range(middle, max(low, middle - 20), -1)
+        token = next((t for t in nearby if text[tokens[t] - 1].isspace()), middle)
+        return token, int(tokens[token])
+
+    cuts, stack = [0, len(text)], [(0, len(tokens))]
+    while stack:
+        low, high = stack.pop()
+        if high - low > room:
+            token, offset = best_cut(low, high)
+            cuts.append(offset)
+            stack += [(low, token), (token, high)]
+    return sorted(cuts)
+
+
+def _rank(text: str, gap_start: int, gap_end: int) -> int:
+    strength = min(text.count("\n", gap_start, gap_end), 2)  # a sentence, a line or a paragraph
+    return strength << 32 | hashed(text[gap_end : gap_end + 24]) >> 32
+
+
+def _location(source: Source, part_starts: list[int], start: int, end: int) -> str:
+    first, last = bisect_right(part_starts, start), bisect_right(part_starts, end - 1)
+    if not last:
+        return ""
+    opening, closing = source.parts[max(first, 1) - 1].label, source.parts[last - 1].label
+    return opening if opening == closing else f"{opening} to {closing}"

@@ -1,0 +1,40 @@
+"""Search terms: stemmed words, and character pairs for scripts written without spaces."""
+
+import threading
+import unicodedata
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
+_TOKEN = regex.compile(
+    rf"([{_UNSPACED}]+)|([\w--[{_UNSPACED}]]+(?:\+\+|#(?!\w))?|\p{{Emoji_Presentation}})", regex.V1
+)
+_ACCENT = regex.compile(r"[\u0300-\u036f]")
+_stemmers = threading.local()  # a stemmer is not thread-safe
+
+
+def words(text: str) -> list[str]:
+    """The text's searchable units in order, in lower case."""
+    found: list[str] = []
+    for unspaced, word in _TOKEN.findall(text.casefold()):
+        if word:
+            found.append(word)
+        else:
+            found += [unspaced[i : i + 2] for i in range(max(1, len(unspaced) - 1))]
+    return found
+
+
+def stem(word: str) -> str:
+    if not hasattr(_stemmers, "english"):
+        _stemmers.english = Stemmer.Stemmer("english", 0)
+    stemmed: str = _stemmers.english.stemWord(_ACCENT.sub("", unicodedata.normalize("NFKD", word)))
+    return stemmed
+
+
+def terms(text: str) -> list[str]:
+    return list(map(_recent_stem, words(text)))
+
+
+_recent_stem = lru_cache(100_000)(stem)
