@@ -1,0 +1,139 @@
+"""Web pages, as Markdown without links, menus or scripts."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
+from markdownify import MarkdownConverter
+
+from graphmem.readers.decoding import decode
+from graphmem.readers.items import Content, Layout
+from graphmem.readers.tables import one_line, table_text
+
+_NOT_CONTENT = {"head", "title", "script", "style", "noscript", "template", "nav", "svg", "select"}
+_NOT_CONTENT |= {"iframe", "rp", "rt"}
+_FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "search"}
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
+_BLOCKS = {"address", "aside", "center", "details", "fieldset", "figure", "footer", "form"}
+_BLOCKS |= {"header", "legend", "summary"}
+_KEPT = [*_HEADINGS, "p", "div", "article", "section", "blockquote", "br", "pre", "table", "img"]
+_KEPT += ["ul", "ol", "li", "dl", "dt", "dd", "figcaption", "q", "sup", "del", "s", "[document]"]
+_WIDEST_SPAN = 50
+_INVISIBLE = str.maketrans({"\xa0": " ", "\xad": "", "\u200b": ""})
+_BLANK_LINES = re.compile(r"\n{3,}")
+
+
+def read_html(stream: BinaryIO, layout: Layout) -> Iterator[Content]:
+    yield page_content(decode(stream))
+
+
+def page_content(markup: str) -> Content:
+    with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
+        page = BeautifulSoup(markup, "lxml")
+    stated = one_line(page.head.title.get_text()) if page.head and page.head.title else ""
+    _tidy(page)
+    body = page.main if page.main and page.main.get_text(strip=True) else page
+    heading = one_line(body.h1.get_text()) if body.h1 else ""
+    # A stated title is often the heading followed by the name of the site.
+    title = heading if heading and (stated.startswith(heading) or not stated) else stated
+    return Content(_Converter().text_of(body), title)
+
+
+def _tidy(page: BeautifulSoup) -> None:
+    for tag in page.find_all():
+        if tag.name in _NOT_CONTENT or _is_furniture(tag):
+            tag.extract()
+        elif tag.name in _BLOCKS:
+            tag.name = "div"
+    for table in page.find_all("table"):
+        if table.get("role") == "presentation" or table.find(["table", "pre", *_HEADINGS]):
+            # It lays out the page, and holds no data.
+            for row in _rows(table):
+                for tag in (row, *_cells(row)):
+                    tag.name = "div"
+            table.name = "div"
+
+
+def _is_furniture(tag: Tag) -> bool:
+    if tag.name in ("html", "body"):  # often hidden until a script has run
+        return False
+    is_hidden = tag.has_attr("hidden") or _NOT_DISPLAYED.search(str(tag.get("style", "")))
+    is_menu = tag.name == "ul" and tag.find_parent("header") is not None
+    return bool(is_hidden) or is_menu or tag.get("role") in _FURNITURE_ROLES
+
+
+class _Converter(MarkdownConverter):
+    def __init__(self) -> None:
+        super().__init__(
+            convert=_KEPT,
+            heading_style="atx",
+            bullets="-",
+            escape_asterisks=False,
+            escape_underscores=False,
+            wrap=True,
+            wrap_width=None,  # together, these join the lines of a paragraph
+        )
+
+    def text_of(self, tag: Tag) -> str:
+        text = self.convert_soup(tag).translate(_INVISIBLE)
+        return _BLANK_LINES.sub("\n\n", "\n".join(map(str.rstrip, text.split("\n")))).strip()
+
+    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        alt = one_line(str(el.get("alt", "")))
+        return f" {alt} " if alt and not parent_tags.intersection(_HEADINGS) else ""
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f"^{text}" if text.lstrip("-−").isdigit() else text  # or 10² would read as 102
+
+    def convert_table(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        rows = [row for row in _rows(el) if row.get_text(strip=True)]
+        caption = self.text_of(el.caption) if el.caption else ""
+        return f"\n\n{caption}\n\n{table_text(self._grid(rows), _header_at(rows))}\n\n"
+
+    def _grid(self, rows: list[Tag]) -> Iterator[list[str]]:
+        """The text of each row, in which a cell also stands in the rows below that it spans."""
+        spanning: dict[int, tuple[str, int]] = {}  # column: its text, and the row where it ends
+        for number, row in enumerate(rows):
+            spanning = {column: span for column, span in spanning.items() if span[1] > number}
+            column = 0
+            for cell in _cells(row):
+                while column in spanning:
+                    column += 1
+                for text in [self.text_of(cell)] + [""] * (_span(cell, "colspan") - 1):
+                    spanning[column] = (text, number + _span(cell, "rowspan"))
+                    column += 1
+            yield [spanning.get(n, ("", 0))[0] for n in range(max(spanning, default=-1) + 1)]
+
+
+def _rows(table: Tag) -> list[Tag]:
+    return [row for row in table.find_all("tr") if row.find_parent("table") is table]
+
+
+def _cells(row: Tag) -> list[Tag]:
+    return list(row.find_all(["th", "td"], recursive=False))
+
+
+def _span(cell: Tag, name: str) -> int:
+    value = str(cell.get(name, "")).strip()[:4]
+    return min(int(value) or 1, _WIDEST_SPAN) if value.isdecimal() else 1
+
+
+def _header_at(rows: list[Tag]) -> int | None:
+    """The last of the opening rows that are made of several headers; titles may come first."""
+    found = None
+    for number, row in enumerate(rows[:-1]):
+        cells = [cell for cell in _cells(row) if cell.get_text(strip=True)]
+        if len(cells) > 1:
+            if not all(map(_is_header, cells)):
+                break
+            found = number
+    return found
+
+
+def _is_header(cell: Tag) -> bool:
+    bold = cell.find(["b", "strong"])
+    is_bold = bold is not None and bold.get_text(strip=True) == cell.get_text(strip=True)
+    return cell.name == "th" or is_bold or cell.find_parent("thead") is not None
