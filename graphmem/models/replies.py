@@ -1,0 +1,220 @@
+"""What a chat model sent back, whole or in pieces."""
+
+import threading
+import uuid
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+
+from graphmem.errors import BadReply, Truncated
+from graphmem.models.server import Json, Line
+from graphmem.models.usage import Usage
+from graphmem.text.tokens import count_tokens
+
+_THINK, _THOUGHT = "<think>", "</think>"
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    tool_calls: list[Json] = field(default_factory=list)  # in OpenAI's form
+    usage: Usage = field(default_factory=Usage)
+    whole: bool = True  # false only for a stream that is under way, was closed or was cut off
+
+
+# The wire format, in which some server leaves each field out or makes it null.
+
+
+class _Function(Struct):
+    name: str | None = None
+    arguments: str | Json | None = None
+
+
+class _ToolCall(Struct):
+    index: int | None = None
+    id: str | None = None
+    function: _Function | None = None
+
+
+class _Message(Struct):
+    content: str | list[Json] | None = None
+    refusal: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+
+class _Choice(Struct):
+    message: _Message | None = None
+    delta: _Message | None = None
+    finish_reason: str | None = None
+
+
+class _Counts(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(Struct):
+    choices: list[_Choice] | None = None
+    usage: _Counts | None = None
+
+
+class Draft:
+    """A reply as it arrives: one completion, or the events of a stream."""
+
+    def __init__(self, prompt_estimate: int, message_estimate: int) -> None:
+        self.accepted = False  # by the server, which therefore charges for it
+        self.prompt_estimate = prompt_estimate
+        self._message_estimate = message_estimate  # not every server counts schemas and tools
+        self._content = ""
+        self._shown = 0
+        self._calls: dict[int, Json] = {}
+        self._counts = _Counts()
+        self._refused = False
+        self._finish_reason = ""
+
+    def take(self, event: object) -> None:
+        self.accepted = True
+        try:
+            completion = msgspec.convert(event, _Completion, strict=False)
+        except msgspec.ValidationError:
+            raise BadReply("The model server's reply is not a chat completion.") from None
+        self._counts = completion.usage or self._counts
+        for choice in (completion.choices or [])[:1]:
+            self._finish_reason = choice.finish_reason or self._finish_reason
+            message = choice.delta or choice.message or _Message()
+            self._refused |= bool(message.refusal)
+            self._content += _text_of(message.content)
+            for call in message.tool_calls or []:
+                self._take_call(call)
+
+    def _take_call(self, piece: _ToolCall) -> None:
+        function = piece.function or _Function()
+        index = piece.index
+        if index is None:
+            index = len(self._calls) - (not function.name)
+        call = self._calls.setdefault(
+            index,
+            {
+                "id": piece.id or f"call_{uuid.uuid4().hex[:24]}",
+                "type": "function",
+                "function": {"name": "", "arguments": ""},
+            },
+        )["function"]
+        call["name"] = function.name or call["name"]
+        if isinstance(function.arguments, dict):
+            call["arguments"] = msgspec.json.encode(function.arguments).decode()
+        else:
+            call["arguments"] += function.arguments or ""
+
+    @property
+    def thought_untagged(self) -> bool:
+        """The model's template opened the thinking block, so the reply only closes it."""
+        return _THOUGHT in self._content and not self._content.lstrip().startswith((_THINK, "{"))
+
+    def _text(self) -> str:
+        text = self._content.lstrip()
+        if text.startswith(_THINK) or self.thought_untagged:
+            return text.partition(_THOUGHT)[2].lstrip()
+        return "" if not self._finish_reason and _THINK.startswith(text) else text
+
+    def news(self, *, expect_thought: bool) -> str:
+        """The text that can be shown now and was not before."""
+        if expect_thought and not self._finish_reason and _THOUGHT not in self._content:
+            return ""
+        if not (text := self._text()):
+            return ""
+        start = max(self._shown, len(self._content) - len(text))
+        self._shown = len(self._content)
+        return self._content[start:]
+
+    def usage(self) -> Usage:
+        """The server's own counts, or estimates where it gave none."""
+        if not self.accepted:
+            return Usage()
+        written = self._content + "".join(str(call["function"]) for call in self._calls.values())
+        return Usage(
+            1,
+            self._counts.prompt_tokens or self.prompt_estimate,
+            self._counts.completion_tokens or count_tokens(written),
+        )
+
+    def reply(self) -> Reply:
+        return Reply(self._text(), list(self._calls.values()), self.usage(), not self.fault())
+
+    def fault(self) -> BadReply | None:
+        """Why this is not a whole reply."""
+        if self._refused or self._finish_reason == "content_filter":
+            return BadReply("The model refused to answer.")
+        if self._prompt_was_cut():
+            return Truncated(
+                f"The model server cut the prompt to {self._counts.prompt_tokens:,} tokens; "
+                "raise its context size or lower GRAPHMEM_LLM_WINDOW."
+            )
+        if self._finish_reason == "length":
+            return Truncated("The model's reply was cut off at its length limit.")
+        if self._finish_reason not in ("stop", "tool_calls"):
+            return BadReply("The model's reply ended before it was finished.")
+        if not self._text() and not self._calls:
+            return BadReply("The model's reply was empty.")
+        return None
+
+    @property
+    def ran_out_of_room(self) -> bool:
+        """It says something, and its only fault is that it reached the length limit."""
+        return self._finish_reason == "length" and bool(self._text()) and not self._prompt_was_cut()
+
+    def _prompt_was_cut(self) -> bool:
+        """A low count proves little: tokenizers differ, and some servers skip cached tokens.
+
+        A cut prompt also has the length of a context, or of half of one, which is a round number.
+        """
+        read = self._counts.prompt_tokens or 0
+        context = round(read / 1024) * 1024 or 512
+        return abs(read - context) <= 4 and read < 0.8 * self._message_estimate
+
+
+def _text_of(content: str | list[Json] | None) -> str:
+    if isinstance(content, list):
+        return "".join(str(part.get("text", "")) for part in content)
+    return content or ""
+
+
+class ReplyStream:
+    """Iterates over a reply's text. The request is made when the first piece is asked for."""
+
+    def __init__(self, draft: Draft, pieces: Callable[[Line], Generator[str]]) -> None:
+        self._draft = draft
+        self._line = Line()
+        self._pieces = pieces(self._line)
+        self._reading = threading.Lock()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        with self._reading:
+            return next(self._pieces)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def reply(self) -> Reply:
+        """What has arrived so far."""
+        return self._draft.reply()
+
+    def close(self) -> None:
+        """Stops the request, from any thread. The iteration then ends without an error."""
+        self._line.hang_up()
+        # A reader that is waiting for the server wakes up and settles the usage itself.
+        if self._reading.acquire(blocking=False):
+            try:
+                self._pieces.close()
+            finally:
+                self._reading.release()
