@@ -141,7 +141,7 @@ class FakeLLM:
         return "OK [1]"
 
 
-_PASSAGE = re.compile(r"^<p(\d+)([^\n]*)>\n(.*?)\n</p\1>$", re.DOTALL | re.MULTILINE)
+_PASSAGE = re.compile(r"^<(\d+)>([^\n]*)\n(.*?)(?=\n<\d+>|\Z)", re.DOTALL | re.MULTILINE)
 _NAME = r"[A-Z][\w'’-]*(?: [A-Z][\w'’-]*)*"
 _FACT = re.compile(rf"({_NAME}) ((?:[a-z]+ ){{1,4}})(?=({_NAME}))")
 _NOT_NAMES = {"A", "An", "And", "But", "He", "I", "In", "It", "She", "The", "They", "This", "We"}
@@ -151,7 +151,7 @@ _SLOTS = {"live": "residence", "moved": "residence", "work": "employer", "joined
 def passages_of(request):
     """The (number, speaker, text) of each passage in an extraction request."""
     return [
-        (int(number), "".join(re.findall(r'speaker="([^"]*)"', header)), text)
+        (int(number), "".join(re.findall(r" ([^|]*) says:$", header)), text)
         for number, header, text in _PASSAGE.findall(request["messages"][-1]["content"])
     ]
 
