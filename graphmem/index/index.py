@@ -94,11 +94,17 @@ class Index:
             self.chunks -= len(rows)
             self.total_length -= int(self["length"][rows].sum())
 
-    def lookup(self, field: Field, keys: Keys | Sequence[int]) -> Hits:
-        which, hits = self._postings.lookup(np.asarray(keys, np.uint64) ^ np.uint64(field))
-        if self.chunks < self.size:
-            alive = self["alive"][hits["row"]]
-            which, hits = which[alive], hits[alive]
+    def lookup(self, field: Field, keys: Keys | Sequence[int], most: int | None = None) -> Hits:
+        """The living chunks that hold each key. A key that more than `most` hold is left out."""
+        dead = self.size - self.chunks
+        which, hits = self._postings.lookup(
+            np.asarray(keys, np.uint64) ^ np.uint64(field), None if most is None else most + dead
+        )
+        if dead:
+            kept = self["alive"][hits["row"]]
+            if most is not None:
+                kept &= np.bincount(which, kept)[which] <= most
+            which, hits = which[kept], hits[kept]
         return Hits(which, hits["row"].astype(np.intp), hits["count"], hits["sentences"])
 
     def links(self, field: Field, rows: Rows) -> Links:

@@ -31,6 +31,11 @@ class Segment(NamedTuple):
         firsts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
         return cls(keys[firsts], np.r_[firsts, len(keys)].astype(np.int32), hits.take(order))
 
+    def find(self, keys: Keys) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """Where the hits of each key start and end."""
+        at = self.keys.searchsorted(keys)
+        return self.bounds[at], self.bounds[at + (self.keys.take(at, mode="clip") == keys)]
+
     def spread_keys(self) -> Keys:
         return np.repeat(self.keys, np.diff(self.bounds))
 
@@ -50,16 +55,23 @@ class Postings:
             if size > 4 * len(hits) or size + len(hits) > LARGEST_MERGE:
                 break
             last = self._segments.pop()
-            keys, hits = np.concatenate([last.spread_keys(), keys]), np.concatenate([last.hits, hits])
+            keys, hits = (
+                np.concatenate([last.spread_keys(), keys]),
+                np.concatenate([last.hits, hits]),
+            )
         self._segments.append(Segment.build(keys, hits))
 
-    def lookup(self, keys: Keys) -> tuple[Rows, NDArray[np.void]]:
-        """The hits of all the keys, in no order, each with the index of the key that it answers."""
+    def lookup(self, keys: Keys, most: int | None = None) -> tuple[Rows, NDArray[np.void]]:
+        """The hits of the keys, in no order, each with the index of the key that it answers.
+
+        A key with more than `most` hits gives none, and costs no more than a rare one.
+        """
+        found = [segment.find(keys) for segment in self._segments]
+        if most is not None:
+            rare = sum(ends - starts for starts, ends in found) <= most
+            found = [(starts, np.where(rare, ends, starts)) for starts, ends in found]
         which, hits = [np.empty(0, np.intp)], [np.empty(0, HIT)]
-        for segment in self._segments:
-            at = np.minimum(segment.keys.searchsorted(keys), len(segment.keys) - 1)
-            found = np.flatnonzero(segment.keys[at] == keys)
-            starts, ends = segment.bounds[at[found]], segment.bounds[at[found] + 1]
-            which.append(np.repeat(found, ends - starts))
+        for segment, (starts, ends) in zip(self._segments, found, strict=True):
+            which.append(np.repeat(np.arange(len(keys)), ends - starts))
             hits.append(segment.hits.take(ranges(starts, ends)))
         return np.concatenate(which), np.concatenate(hits)

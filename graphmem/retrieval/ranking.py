@@ -1,16 +1,19 @@
 """Rank a space's chunks for a question."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphmem.index.features import Field
 from graphmem.index.index import Index
 from graphmem.models.embedding import Vectors
-from graphmem.text.ids import hashed
-from graphmem.text.terms import terms
+from graphmem.retrieval.chains import Chain, search
+from graphmem.retrieval.question import Question, Scores, read
+
+POOL = 50
+TEMPERATURE = 0.1
 
 
 @dataclass
@@ -30,22 +33,46 @@ class Ranking:
 
 
 def rank(
-    index: Index, question: str, vector: Vectors, allowed: NDArray[np.bool_], count: int, graph: bool
+    index: Index,
+    question: str,
+    vector: Vectors,
+    allowed: NDArray[np.bool_],
+    count: int,
+    graph: bool,
 ) -> Ranking:
     """The `count` best of the allowed rows; without `graph`, by BM25 and vectors alone."""
-    scores = match(index, question, vector)
+    asked = read(index, question, vector)
+    scores = _match(index, asked) + 0.3 * graph * asked.subjects.totals(index.size)
     rows = np.flatnonzero(allowed)
-    best = rows[np.lexsort((index["id"][rows], -scores[rows]))[:count]]
-    return Ranking([Ranked(int(row), float(scores[row]) / 2) for row in best], [])
+    pool = rows[np.lexsort((index["id"][rows], -scores[rows]))[: max(count, POOL)]]
+    if not len(pool):
+        return Ranking([], [])
+    chains = [Chain((row,), scores[row]) for row in pool.tolist()]
+    if graph:
+        chains = search(index, asked, pool, scores[pool], allowed)
+    chains.sort(key=lambda chain: chain.score)
+    mass: defaultdict[int, float] = defaultdict(float)
+    for chain in chains:
+        for row in chain.rows:
+            mass[row] += math.exp((chain.score - chains[-1].score) / TEMPERATURE)
+    best = sorted(mass, key=lambda row: (-mass[row], index["id"][row]))[:count]
+    ends = {chain.rows[-1]: chain for chain in chains}
+    ranked = []
+    for row, held in zip(best, asked.terms.table(np.array(best), index.size), strict=True):
+        terms = [asked.words[term] for term in np.flatnonzero(held)]
+        link = ends[row].link
+        via = ends[row].rows[-2] if link else None
+        score = (mass[row] / mass[best[0]]) ** TEMPERATURE
+        ranked.append(
+            Ranked(row, score, bool(terms or link or scores[row] > 0.2), terms, via, link)
+        )
+    return Ranking(ranked, asked.names.tolist())
 
 
 def match(index: Index, question: str, vector: Vectors) -> NDArray[np.float32]:
     """How well each row matches the question by BM25 and vectors."""
-    keys: Sequence[int] = [hashed(term) for term in dict.fromkeys(terms(question))]
-    hits = index.lookup(Field.TERM, keys)
-    frequency = np.bincount(hits.which, minlength=len(keys))
-    idf = np.log(1 + (index.chunks - frequency + 0.5) / (frequency + 0.5))
-    norm = 0.6 + 0.4 * index["length"][hits.rows] * index.chunks / max(index.total_length, 1)
-    weights = idf[hits.which] * hits.counts * 1.9 / (hits.counts + 0.9 * norm)
-    bm25 = np.bincount(hits.rows, weights, index.size) / max(idf.sum(), 1e-9)
-    return (bm25 + 0.7 * index.cosines(vector)).astype(np.float32)
+    return _match(index, read(index, question, vector)).astype(np.float32)
+
+
+def _match(index: Index, question: Question) -> Scores:
+    return question.terms.totals(index.size) + 0.7 * index.cosines(question.vector)
