@@ -24,7 +24,14 @@ def decode_lazily(stream: BinaryIO) -> TextIO:
 
 
 def _encoding(data: bytes) -> str:
-    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True, compat_names=False)
+    found = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data),
+        prefer_superset=True,
+        compat_names=False,
+    )
     if found["encoding"] is None:
         raise NotADocument("It is binary, not text.")
+    # What follows an ASCII start is most likely UTF-8.
     return "utf-8" if data.isascii() and found["encoding"] == "cp1252" else found["encoding"]

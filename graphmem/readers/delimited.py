@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 from graphmem import limits
 from graphmem.readers.decoding import decode
+from graphmem.readers.fields import text_field
 from graphmem.readers.items import Flaw, Item, Layout
 from graphmem.readers.tables import Row, Table, make_row, read_tables
 
@@ -23,6 +24,7 @@ class _Dialect(NamedTuple):
 
 # The first wins a tie. Many programs write TSV in which a quotation mark is just a character.
 _DIALECTS = [_Dialect("\t"), _Dialect("\t", False), _Dialect(";"), _Dialect(","), _Dialect("|")]
+_ONE_COLUMN = _Dialect("\x1f")
 
 
 def read_delimited(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
@@ -31,17 +33,27 @@ def read_delimited(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
     if declared := _DECLARATION.match(text):
         text, dialect = text[declared.end() :], _Dialect(declared[1])
     else:
-        dialect = max(_DIALECTS, key=lambda dialect: _fit(text, dialect))
+        dialect = _choose_dialect(text, layout)
     flaws: list[Flaw] = []
     yield from read_tables([Table(_rows(text, dialect, flaws))], layout)
     yield from flaws
 
 
+def _choose_dialect(text: str, layout: Layout) -> _Dialect:
+    if text_field([text.partition("\n")[0].strip('"')], layout):
+        return _ONE_COLUMN
+    fits = {dialect: _fit(text, dialect) for dialect in _DIALECTS}
+    best = max(fits, key=fits.__getitem__)
+    return best if any(fits[best]) else _ONE_COLUMN
+
+
 def _fit(text: str, dialect: _Dialect) -> tuple[int, int]:
     """How many rows this dialect cuts into the same number of cells, and that number."""
-    rows = [cells for cells in islice(_parse(text, dialect), _SAMPLE) if cells]
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
+    widths = [len(cells) for cells in islice(_parse(text, dialect), _SAMPLE) if cells]
+    cut = Counter(width for width in widths if width > 1)
+    if cut.total() * 3 <= len(widths):  # so few rows have it that it is only punctuation
+        return 0, 0
+    return max((rows, width) for width, rows in cut.items())
 
 
 def _rows(text: str, dialect: _Dialect, flaws: list[Flaw]) -> Iterator[Row]:

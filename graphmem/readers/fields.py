@@ -8,8 +8,9 @@ from typing import Any
 from graphmem import limits
 from graphmem.errors import InvalidInput, TooLarge
 from graphmem.readers.items import Layout, Record, check_length
-from graphmem.readers.moments import parse_moment
+from graphmem.readers.moments import is_day_first, parse_moment
 
+_SCALAR = (str, int, float)
 _USUAL_NAMES = {
     "text": ("text", "content", "body", "page_content"),
     "id": ("id", "_id"),
@@ -38,40 +39,52 @@ def check_layout(names: Iterable[str], layout: Layout) -> None:
             raise InvalidInput(f"It has no field {name!r} for the {role}; its fields are {known}.")
 
 
-def document_fields(record: Record, layout: Layout) -> dict[str, Any]:
+def day_order(records: Iterable[Record], layout: Layout) -> bool | None:
+    """Whether the dates of these records put the day first, if they show it."""
+    return is_day_first(
+        record.fields[name]
+        for record in records
+        for role, name in _roles(tuple(record.fields), layout).items()
+        if role in ("timestamp", "date")
+    )
+
+
+def document_fields(record: Record, layout: Layout, day_first: bool | None) -> dict[str, Any]:
     """The record as the fields of a `Document`; those it has no place for become metadata."""
-    rest = dict(record.fields)
-    roles = _roles(tuple(rest), layout)
-    fields = {role: value for role, name in roles.items() if not _blank(value := rest[name])}
-    if not record.has_text and "text" not in fields:
-        fields["text"], rest = describe(rest), {}
+    fields, rest = _split(record.fields, layout)
     if "text" not in fields:
-        name = layout.text_field or roles.get("text", "text")
-        raise InvalidInput(f"The field {name!r} is missing or empty.")
+        if record.has_text:
+            raise InvalidInput(f"The field {layout.text_field or 'text'!r} holds no text.")
+        fields["text"], rest = describe(record.fields), {}
     if layout.id_field and "id" not in fields:
-        raise InvalidInput(f"The field {layout.id_field!r} is missing or empty.")
+        raise InvalidInput(f"The field {layout.id_field!r} holds no id.")
     if "timestamp" in fields:
-        fields["timestamp"] = parse_moment(fields["timestamp"])
-    _settle_date(fields)
-    nested = fields.pop("metadata", {})
-    for role, name in roles.items():
-        if role != "date" and (role != "metadata" or isinstance(nested, dict)):
-            rest.pop(name, None)
-    fields["metadata"] = (rest | nested if isinstance(nested, dict) else rest) or None
+        fields["timestamp"] = parse_moment(fields["timestamp"], day_first)
+    _settle_date(fields, day_first)
+    fields["metadata"] = rest | fields.get("metadata", {}) or None
     return fields
 
 
-def file_fields(front_matter: dict[str, Any]) -> dict[str, Any]:
-    """The title, time and metadata that a file states about itself."""
-    rest = dict(front_matter)
-    roles = _roles(tuple(rest), Layout())
-    fields: dict[str, Any] = {}
-    if "title" in roles and isinstance(rest[roles["title"]], str):
-        fields["title"] = rest.pop(roles["title"])
-    if name := roles.get("timestamp") or roles.get("date"):
-        fields["date"] = rest[name]
-        _settle_date(fields)
-    return fields | {"metadata": rest}
+def file_fields(stated: dict[str, Any]) -> dict[str, Any]:
+    """The title, time and metadata that a file states about itself, as in its front matter."""
+    found, _ = _split(stated, Layout())
+    fields = {"title": found.get("title"), "date": found.get("timestamp") or found.get("date")}
+    _settle_date(fields, day_first=None)
+    return fields | {"metadata": stated}
+
+
+def _split(record: dict[str, Any], layout: Layout) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values that have a role, by role, and the others, by name."""
+    fields, rest = {}, dict(record)
+    for role, name in _roles(tuple(record), layout).items():
+        value = record[name]
+        if _blank(value):
+            rest.pop(name, None)
+        elif isinstance(value, dict if role == "metadata" else _SCALAR):
+            fields[role] = value
+            if role != "date":
+                rest.pop(name, None)
+    return fields, rest
 
 
 def describe(value: Any, separator: str = "; ") -> str:
@@ -115,10 +128,10 @@ def _spell(value: Any) -> str:
     return "" if _blank(value) else str(value).strip()
 
 
-def _settle_date(fields: dict[str, Any]) -> None:
+def _settle_date(fields: dict[str, Any], day_first: bool | None) -> None:
     if (date := fields.pop("date", None)) and "timestamp" not in fields:
         with suppress(InvalidInput):
-            fields["timestamp"] = parse_moment(date)
+            fields["timestamp"] = parse_moment(date, day_first)
 
 
 def _blank(value: Any) -> bool:

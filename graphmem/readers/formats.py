@@ -53,6 +53,8 @@ def read_items(stream: BinaryIO, suffix: str, layout: Layout) -> Iterator[Item]:
         yield from reader(stream, layout)
     except InvalidInput:
         raise
+    except RecursionError:
+        raise TooLarge("Its markup nests too deeply.") from None
     except Exception as error:  # a damaged file can make a parser raise anything at all
         cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
         raise InvalidInput(

@@ -12,10 +12,12 @@ from graphmem.readers.decoding import decode
 from graphmem.readers.items import Content, Layout
 from graphmem.readers.tables import one_line, table_text
 
-_NOT_CONTENT = {"head", "title", "script", "style", "noscript", "template", "nav", "svg", "select"}
+# "head" stays: in a page without a <body> tag, the parser leaves content there.
+_NOT_CONTENT = {"title", "script", "style", "noscript", "template", "nav", "svg", "select"}
 _NOT_CONTENT |= {"iframe", "rp", "rt"}
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "search"}
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_FONT_TAG = re.compile(r"</?font\b[^<>]*>", re.IGNORECASE)  # left open, they nest without end
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 _BLOCKS = {"address", "aside", "center", "details", "fieldset", "figure", "footer", "form"}
 _BLOCKS |= {"header", "legend", "summary"}
@@ -31,8 +33,8 @@ def read_html(stream: BinaryIO, layout: Layout) -> Iterator[Content]:
 
 
 def page_content(markup: str) -> Content:
-    with warnings.catch_warnings(action="ignore", category=UnusualUsageWarning):
-        page = BeautifulSoup(markup, "lxml")
+    warnings.filterwarnings("ignore", category=UnusualUsageWarning)  # XHTML is parsed as HTML
+    page = BeautifulSoup(_FONT_TAG.sub("", markup), "lxml")
     stated = one_line(page.head.title.get_text()) if page.head and page.head.title else ""
     _tidy(page)
     body = page.main if page.main and page.main.get_text(strip=True) else page
@@ -46,8 +48,12 @@ def _tidy(page: BeautifulSoup) -> None:
     for tag in page.find_all():
         if tag.name in _NOT_CONTENT or _is_furniture(tag):
             tag.extract()
-        elif tag.name in _BLOCKS:
-            tag.name = "div"
+    for tag in page.find_all(_BLOCKS):
+        tag.name = "div"
+    for numbered in page.find_all("ol"):
+        start = _number(numbered, "start")
+        for number, item in enumerate(numbered.find_all("li", recursive=False), start):
+            item["value"] = str(number)
     for table in page.find_all("table"):
         if table.get("role") == "presentation" or table.find(["table", "pre", *_HEADINGS]):
             # It lays out the page, and holds no data.
@@ -61,8 +67,13 @@ def _is_furniture(tag: Tag) -> bool:
     if tag.name in ("html", "body"):  # often hidden until a script has run
         return False
     is_hidden = tag.has_attr("hidden") or _NOT_DISPLAYED.search(str(tag.get("style", "")))
-    is_menu = tag.name == "ul" and tag.find_parent("header") is not None
-    return bool(is_hidden) or is_menu or tag.get("role") in _FURNITURE_ROLES
+    return bool(is_hidden) or tag.get("role") in _FURNITURE_ROLES or _is_menu(tag)
+
+
+def _is_menu(tag: Tag) -> bool:
+    if tag.name != "ul" or not tag.find_parent("header"):
+        return False
+    return all(text.find_parent("a") for text in tag.find_all(string=True) if text.strip())
 
 
 class _Converter(MarkdownConverter):
@@ -85,6 +96,12 @@ class _Converter(MarkdownConverter):
         alt = one_line(str(el.get("alt", "")))
         return f" {alt} " if alt and not parent_tags.intersection(_HEADINGS) else ""
 
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """The library would count the items before each one, which is slow in a long list."""
+        marker = f"{el['value']}. " if el.has_attr("value") else "- "
+        lines = text.strip().replace("\n", "\n" + " " * len(marker))
+        return f"{marker}{lines}\n" if lines else ""
+
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return f"^{text}" if text.lstrip("-−").isdigit() else text  # or 10² would read as 102
 
@@ -102,8 +119,9 @@ class _Converter(MarkdownConverter):
             for cell in _cells(row):
                 while column in spanning:
                     column += 1
-                for text in [self.text_of(cell)] + [""] * (_span(cell, "colspan") - 1):
-                    spanning[column] = (text, number + _span(cell, "rowspan"))
+                text = self.text_of(cell).removeprefix("- ").replace("\n- ", ", ")
+                for n in range(min(_number(cell, "colspan"), _WIDEST_SPAN)):
+                    spanning[column] = ("" if n else text, number + _number(cell, "rowspan"))
                     column += 1
             yield [spanning.get(n, ("", 0))[0] for n in range(max(spanning, default=-1) + 1)]
 
@@ -116,9 +134,9 @@ def _cells(row: Tag) -> list[Tag]:
     return list(row.find_all(["th", "td"], recursive=False))
 
 
-def _span(cell: Tag, name: str) -> int:
-    value = str(cell.get(name, "")).strip()[:4]
-    return min(int(value) or 1, _WIDEST_SPAN) if value.isdecimal() else 1
+def _number(tag: Tag, attribute: str) -> int:
+    value = str(tag.get(attribute, "")).strip()[:4]
+    return int(value) or 1 if value.isdecimal() else 1
 
 
 def _header_at(rows: list[Tag]) -> int | None:

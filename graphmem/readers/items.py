@@ -91,3 +91,8 @@ def join_sections(sections: Iterable[Section], title: str = "") -> Content:
 def check_length(characters: int) -> None:
     if characters > limits.SOURCE_CHARACTERS:
         raise TooLarge(f"Its text is longer than {limits.SOURCE_CHARACTERS:,} characters.")
+
+
+def check_count(records: int) -> None:
+    if records > limits.RECORDS_PER_FILE:
+        raise TooLarge(f"It has more than {limits.RECORDS_PER_FILE:,} records.")

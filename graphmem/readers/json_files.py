@@ -10,7 +10,16 @@ from graphmem import limits
 from graphmem.errors import InvalidInput, TooLarge
 from graphmem.readers.decoding import decode, decode_lazily
 from graphmem.readers.fields import check_layout, describe, text_field
-from graphmem.readers.items import Content, Flaw, Item, Layout, Record, Section, join_sections
+from graphmem.readers.items import (
+    Content,
+    Flaw,
+    Item,
+    Layout,
+    Record,
+    Section,
+    check_count,
+    join_sections,
+)
 
 _SAMPLE = 100  # records that decide whether a file has a text field
 _TOO_DEEP = f"JSON may nest at most {limits.JSON_DEPTH} deep."
@@ -20,7 +29,13 @@ _DECODER = json.JSONDecoder(strict=False)  # a tab typed inside a string is only
 
 def read_json_lines(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
     with decode_lazily(stream) as lines:
-        items = (_line(f"line {n}", line) for n, line in enumerate(lines, 1) if not line.isspace())
+        first = lines.readline()
+        if first.strip() in ("[", "{") or first.startswith("[{"):  # plain JSON, misnamed
+            stream.seek(0)
+            yield from read_json(stream, layout)
+            return
+        numbered = enumerate(chain([first], lines), 1)
+        items = (_line(f"line {n}", line) for n, line in numbered if line.strip())
         sample = list(islice(items, _SAMPLE))
         objects = [item.fields for item in sample if isinstance(item, Record)]
         check_layout(chain.from_iterable(objects), layout)
@@ -41,8 +56,7 @@ def read_json(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
 
 
 def _array(values: list[Any], layout: Layout) -> Iterator[Item]:
-    if len(values) > limits.RECORDS_PER_FILE:
-        raise TooLarge(f"It has more than {limits.RECORDS_PER_FILE:,} records.")
+    check_count(len(values))
     check_layout((name for value in values if isinstance(value, dict) for name in value), layout)
     if _has_text(values, layout):
         yield from (_record(f"item {n}", value) for n, value in enumerate(values, 1))

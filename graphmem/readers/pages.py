@@ -2,19 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
-_HEADING_SIZE = 1.15  # times the size of the page's ordinary text
+_HEADING_SIZE = 1.4  # times the size of the page's ordinary text
+_BOLD_HEADING_SIZE = 1.15
 _HEADING_CHARACTERS = 200
 _PARAGRAPH_STEP = 1.3  # times the page's usual step from one line to the next
 _ROW_STEP = 4  # in font sizes
+_NARROWEST_COLUMN = 20  # in font sizes
 _SORTED_LINES = 500  # a page with more is a map or a chart, and sorting it would take too long
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}、。，]")
+_SECTION_NUMBER = regex.compile(r"\d\d?(?:\.\d\d?)*")
 _BULLET = regex.compile(r"[•◦▪●■–*\uf0a7\uf0b7-]|\(?(?:\d{1,2}|\w)[.)]")
 
 
@@ -39,7 +42,7 @@ class Cell(NamedTuple):
         return max(self.left, other.left) - min(self.right, other.right)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Line:
     cells: list[Cell]
     top: float  # counted up from the foot of the page
@@ -57,7 +60,8 @@ class Line:
 
     @property
     def is_row(self) -> bool:
-        return len(self.cells) > 1 + self.is_item
+        is_marked = self.is_item or _SECTION_NUMBER.fullmatch(self.cells[0].text) is not None
+        return len(self.cells) > (2 if is_marked else 1)
 
     def is_above(self, other: "Line") -> bool:
         overlap = -self.whole.distance(other.whole)
@@ -69,7 +73,20 @@ def page_text(lines: list[Line]) -> str:
     for line in lines:
         sizes[round(line.size)] += len(line.whole.text)
     usual_size = max(sizes, key=sizes.__getitem__, default=0)
-    return "\n\n".join(_block_text(block, usual_size) for block in _blocks(_in_order(lines)))
+    blocks = _blocks(_in_order(_level_joined(lines)))
+    return "\n\n".join(_block_text(block, usual_size) for block in blocks)
+
+
+def _level_joined(pieces: list[Line]) -> list[Line]:
+    """A wide gap, as at an empty cell, can make one line arrive as two."""
+    lines: list[Line] = []
+    for piece in pieces:
+        is_level = lines and abs(lines[-1].bottom - piece.bottom) < piece.size / 4
+        if is_level and piece.cells[0].left > lines[-1].cells[-1].right + piece.size:
+            lines[-1] = replace(lines[-1], cells=lines[-1].cells + piece.cells)
+        else:
+            lines.append(piece)
+    return lines
 
 
 def _in_order(lines: list[Line]) -> list[Line]:
@@ -109,7 +126,8 @@ def _block_text(block: list[Line], usual_size: int) -> str:
     if block[0].is_row:
         return "\n\n".join(_rows(block))
     text = _paragraph(block)
-    is_heading = block[0].size >= _HEADING_SIZE * usual_size and len(text) < _HEADING_CHARACTERS
+    least_size = usual_size * (_BOLD_HEADING_SIZE if block[0].is_bold else _HEADING_SIZE)
+    is_heading = block[0].size >= least_size and len(text) < _HEADING_CHARACTERS
     return f"# {' '.join(text.split())}" if is_heading else text
 
 
@@ -119,7 +137,7 @@ def _paragraph(lines: list[Line]) -> str:
     pieces = [lines[0].whole.text]
     for above, line in pairwise(lines):
         text = line.whole.text
-        is_full = above.whole.width > max(0.8 * widest, 15 * above.size)
+        is_full = above.whole.width > max(0.8 * widest, _NARROWEST_COLUMN * above.size)
         if line.is_item or not (is_full or text[0].islower()):
             pieces.append("\n")
         elif not (_UNSPACED.match(text) and _UNSPACED.match(above.whole.text[-1])):
@@ -142,12 +160,12 @@ def _named(line: Line, header: Line) -> str:
     if len(line.cells) == len(header.cells):
         columns = [[name] for name in header.cells]
     else:
-        columns = [
-            [name for name in header.cells if cell.distance(name) < 0] for cell in line.cells
-        ]
-    if any(len(names) > 1 for names in columns):
+        columns = [[n for n in header.cells if cell.distance(n) < 0] for cell in line.cells]
+    label, *others = columns  # a row's own label, on the left, often has no name above it
+    names = [name for column in columns for name in column]
+    if len(label) > 1 or any(len(column) != 1 for column in others) or len(set(names)) < len(names):
         return ""
     return "; ".join(
-        f"{names[0].text}: {cell.text}" if names else cell.text
-        for names, cell in zip(columns, line.cells, strict=True)
+        f"{column[0].text}: {cell.text}" if column else cell.text
+        for column, cell in zip(columns, line.cells, strict=True)
     )

@@ -2,13 +2,13 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
-from graphmem import limits
 from graphmem.documents import Document, parse
-from graphmem.errors import InvalidInput, TooLarge
-from graphmem.readers.fields import document_fields, file_fields
+from graphmem.errors import InvalidInput
+from graphmem.readers.fields import day_order, document_fields, file_fields
 from graphmem.readers.formats import read_items
 from graphmem.readers.items import (
     Content,
@@ -19,12 +19,14 @@ from graphmem.readers.items import (
     Problem,
     Record,
     Skipped,
+    check_count,
 )
 from graphmem.readers.walk import Found, path_text, walk
 from graphmem.rows import Part, Source
 from graphmem.text.ids import as_id, hashed
 
 _USUAL = Layout()
+_DATE_SAMPLE = 1000  # records that may show whether 01/02/2024 puts the day first
 
 
 def read_paths(
@@ -66,17 +68,18 @@ class _File:
     def __init__(self, id: str, where: str, origin: str, layout: Layout) -> None:
         self.id, self.where, self.origin, self.layout = id, where, origin, layout
         self._occurrences: dict[int, int] = {}
+        self._day_first: bool | None = None
 
     def read(self, stream: BinaryIO) -> Iterator[Source | Problem]:
-        count = 0
         # A link may have the suffix that its target lacks, as in a download cache.
         suffix = PurePath(self.id).suffix or PurePath(self.where).suffix
-        for count, item in enumerate(read_items(stream, suffix, self.layout), 1):
-            if count > limits.RECORDS_PER_FILE:
-                raise TooLarge(f"It has more than {limits.RECORDS_PER_FILE:,} records.")
+        items = read_items(stream, suffix, self.layout)
+        if not (sample := list(islice(items, _DATE_SAMPLE))):
+            raise NotADocument("It has no records.")
+        self._day_first = day_order((r for r in sample if isinstance(r, Record)), self.layout)
+        for count, item in enumerate(chain(sample, items), 1):
+            check_count(count)
             yield self._outcome(item)
-        if not count:
-            raise NotADocument("It is empty.")
 
     def _outcome(self, item: Item) -> Source | Problem:
         if isinstance(item, Content):
@@ -97,7 +100,7 @@ class _File:
         return self._source(fields, content.parts)
 
     def _record(self, record: Record) -> Source:
-        fields = document_fields(record, self.layout)
+        fields = document_fields(record, self.layout, self._day_first)
         if "id" not in fields:
             fields["id"] = self._id_by_content(record)
         return self._source(fields, [Part(0, record.place)] if record.is_row else [])

@@ -100,7 +100,19 @@ def _find_header(rows: Sequence[Row]) -> int:
         return 0
     counts = Counter(max(row.cells) for row in rows)
     usual = max(counts, key=lambda reach: (counts[reach], reach))
-    return next(n for n, row in enumerate(rows) if max(row.cells) >= usual)
+    at = next(n for n, row in enumerate(rows) if max(row.cells) >= usual)
+    return at + 1 if len(rows) > at + 2 and _groups_columns(*rows[at : at + 3]) else at
+
+
+def _groups_columns(row: Row, below: Row, body: Row) -> bool:
+    """Whether the row is the upper of two header rows: it has gaps, and figures start later."""
+    has_gaps = len(row.cells) <= max(row.cells) - min(row.cells)
+    is_fuller = len(below.cells) > len(row.cells)
+    return has_gaps and is_fuller and not _has_figure(below) and _has_figure(body)
+
+
+def _has_figure(row: Row) -> bool:
+    return any(cell[0].isdigit() for cell in row.cells.values())
 
 
 def _distinct(header: dict[int, str]) -> dict[int, str]:

@@ -49,6 +49,8 @@ def _reason_to_pass(path: Path, real: Path, store: Path | None, is_named: bool) 
             return "It is an Office lock file."
         if path.is_symlink() and not path.exists():
             return "It is a link that leads nowhere."
+        if path.is_symlink() and real in _resolve(path.parent).parents:
+            return "It is a link to a folder above it."
     mode = path.stat().st_mode
     if stat.S_ISDIR(mode):
         # A folder that was asked for may hold documents beside a store's files.

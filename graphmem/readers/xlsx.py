@@ -1,6 +1,7 @@
 """Excel workbooks, with values as the sheet shows them."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime, time
@@ -20,6 +21,7 @@ _ZERO_PADDED = re.compile(r"0{2,20}")
 
 
 def read_xlsx(stream: BinaryIO, layout: Layout) -> Iterator[Item]:
+    warnings.filterwarnings("ignore", module="openpyxl")  # of features that saving would lose
     with closing(load_workbook(stream, read_only=True, data_only=True, keep_links=False)) as book:
         shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         yield from read_tables([Table(_rows(sheet), sheet.title) for sheet in shown], layout)
