@@ -1,32 +1,127 @@
-"""The keyless layer: mentions and statements from one source's own text."""
+"""The keyless layer: mentions and statements from one source's own text, with no model."""
 
-import re
-from itertools import pairwise
+from msgspec.structs import replace
 
-from graphmem.extraction.keys import name_key
-from graphmem.rows import Chunk, Mention, Source, Statement
-from graphmem.text.sentences import sentence_spans
+from graphmem.extraction.aliases import merge_aliases, qualify_namesakes
+from graphmem.extraction.entity_types import defined_type, type_from_context, type_of_name
+from graphmem.extraction.keys import QUALIFIER, bare, name_key
+from graphmem.extraction.links import Linker
+from graphmem.extraction.names import LONGEST_NAME, Usage
+from graphmem.extraction.reading import (
+    Sentence,
+    is_title_case,
+    names_in_heading,
+    names_in_prose,
+    sentences_of,
+)
+from graphmem.extraction.subjects import defined_name, opening_subject, other_names, titled_subject
+from graphmem.rows import UNTYPED, Chunk, Mention, Source
 
-_NAME = re.compile(r"\b[A-Z]\w+(?: (?:of |the )*[A-Z]\w+)*")
-_COMMON = frozenset("the he she it they we in on at this that his her after when but".split())
+_CHAT_ROLES = ("user", "assistant", "system", "tool", "human", "ai", "bot", "developer")
+_LONGEST_TITLE = 300  # characters that are searched for names
 
 
 def annotate(source: Source, chunks: list[Chunk]) -> None:
-    """Fill each chunk's mentions and statements."""
+    """Fill each chunk's `mentions` and `statements`."""
+    sentences = list(sentences_of(source, chunks))
+    is_message = source.kind == "message" or bool(source.conversation)
+    opening = None if is_message else next((s for s in sentences if not s.is_heading), None)
+    opening_text = opening.text if opening else ""
+    subject = None if is_message else titled_subject(source.title, opening_text)
+    speaker = _speaker(source)
+
+    usage = Usage(source.text)
+    keys = _find_names(sentences, usage, subject.name if subject else defined_name(opening_text))
+    in_title = [] if subject else _names_in_title(source.title[:_LONGEST_TITLE], usage, keys)
+    unwritten = [mention for mention in (subject, speaker, *in_title) if mention]
+    mentions = unwritten + [mention for sentence in sentences for mention in sentence.mentions]
+
+    _assign_types(sentences, mentions)
+    for sentence in sentences:
+        qualify_namesakes(sentence)
+    subject = subject or (opening_subject(opening) if opening else None)
+    merge_aliases(mentions, subject, _introduce(subject, opening) if subject else set())
+    _share_types(mentions)
+    for mention in mentions:
+        mention.subject = subject is not None and mention.key == subject.key
+
+    _fill(chunks, sentences, Linker(subject, speaker))
+    for chunk in chunks:
+        _add_unwritten(
+            chunk, [m for m in (subject, speaker) if m] + (in_title if chunk is chunks[0] else [])
+        )
+
+
+def _speaker(source: Source) -> Mention | None:
+    name = " ".join(source.speaker.split())
+    if not name or name.lower() in _CHAT_ROLES or len(name) > LONGEST_NAME:
+        return None
+    return Mention(0, 0, name, name_key(name), "Person")
+
+
+def _find_names(sentences: list[Sentence], usage: Usage, known: str) -> set[str]:
+    """Find the names of the prose, then of the headings. Returns the keys of the former."""
+    keys = {name_key(known)} if known else set()
+    for s in sentences:
+        if not s.is_heading:
+            s.mentions = names_in_prose(s.chunk.text, s.start, s.end, usage, known)
+            keys.update(mention.key for mention in s.mentions)
+    for s in sentences:
+        if s.is_heading:
+            s.mentions = names_in_heading(s.chunk.text, s.start, s.end, usage, keys)
+    return keys
+
+
+def _names_in_title(title: str, usage: Usage, keys: set[str]) -> list[Mention]:
+    found = names_in_heading(title, 0, len(title), usage, keys)
+    return [replace(mention, start=0, end=0) for mention in found]
+
+
+def _assign_types(sentences: list[Sentence], mentions: list[Mention]) -> None:
+    """Type each key by its best cue: a definition, then its own words, then its context."""
+    written = [(s.chunk.text, mention) for s in sentences for mention in s.mentions]
+    for text, mention in written:
+        if mention.type == UNTYPED:
+            mention.type = defined_type(text, mention)
+    _share_types(mentions)
+    for mention in mentions:
+        if mention.type == UNTYPED:
+            mention.type = type_of_name(mention)
+    for text, mention in written:
+        if mention.type == UNTYPED:
+            mention.type = type_from_context(text, mention)
+    _share_types(mentions)
+
+
+def _share_types(mentions: list[Mention]) -> None:
+    types = {mention.key: mention.type for mention in reversed(mentions) if mention.type != UNTYPED}
+    for mention in mentions:
+        mention.type = types.get(mention.key, UNTYPED)
+
+
+def _introduce(subject: Mention, opening: Sentence | None) -> set[str]:
+    """The keys by which the source calls its subject, which takes on its opening's qualifier."""
+    names = other_names(subject, opening) if opening else []
+    if names and QUALIFIER not in subject.key and bare(names[0].key) == subject.key:
+        subject.key, subject.why = names[0].key, names[0].why
+    if names and names[0].type != UNTYPED:
+        subject.type = names[0].type
+    return {bare(subject.key), *(name.key for name in names), *(bare(name.key) for name in names)}
+
+
+def _fill(chunks: list[Chunk], sentences: list[Sentence], linker: Linker) -> None:
     for chunk in chunks:
         chunk.mentions, chunk.statements = [], []
-        subject = name_key(source.title)
-        for start, end in sentence_spans(chunk.text):
-            found = [
-                Mention(name.start(), name.end(), name[0], key, subject=key == subject)
-                for name in _NAME.finditer(chunk.text, start, end)
-                if (key := name_key(name[0])) not in _COMMON
-            ]
-            chunk.mentions += found
-            chunk.statements += [
-                Statement(start, end, left.key, "mentioned with", right.key)
-                for left, right in pairwise(found)
-                if left.key != right.key
-            ]
-        if subject and not any(mention.subject for mention in chunk.mentions):
-            chunk.mentions.append(Mention(0, 0, source.title, subject, subject=True))
+    for sentence in sentences:
+        sentence.chunk.mentions += sentence.mentions
+        sentence.chunk.statements += linker.statements(sentence)
+
+
+def _add_unwritten(chunk: Chunk, mentions: list[Mention]) -> None:
+    """Add, with an empty span, the names that bear on a chunk without being in its text."""
+    written = {(mention.key, mention.name) for mention in chunk.mentions}
+    chunk.mentions += [
+        replace(mention, start=0, end=0)
+        for mention in mentions
+        if (mention.key, mention.name) not in written
+    ]

@@ -1,0 +1,114 @@
+"""An entity's type, from cheap cues in its name and around it."""
+
+import re
+from functools import cache
+
+from graphmem.extraction.lexicon import is_listed, words
+from graphmem.rows import UNTYPED, Mention
+
+# A bracket of dates, a pronunciation or the like, between a name and its verb.
+ASIDE = r"""["”'’ *_]{0,4}(?:\((?:[^()]|\([^()]{0,80}\)){0,240}\) ?)?"""
+_DEFINITION = re.compile(ASIDE + r"(?:,|is|was|are|were)\s+(?:an?|the)\s+([^,.;:()]{1,100})")
+_LIFE = re.compile(r" ?\( ?(?:born|née|died)\b| ?,? who\b")
+_CUES_BEFORE = {
+    "Place": ("born in", "lives in", "live in", "lived in", "based in", "located in", "moved to"),
+    "Organization": ("works at", "work at", "worked at", "works for", "employed by"),
+    "Person": ("directed by", "married to", "son of", "daughter of", "wife of", "played by"),
+}
+
+
+@cache
+def _types(prefix: str) -> dict[str, str]:
+    """The type that each word of the classes "head_..." or "kind_..." stands for."""
+    others = ("Concept",) if prefix == "head" else ("Product", "Person")
+    return {
+        word: type
+        for type in ("Work", "Event", "Place", "Organization", *others)
+        for word in words(f"{prefix}_{type.lower()}")
+    }
+
+
+@cache
+def _cues_before() -> dict[str, str]:
+    places = {f"{kind} of": "Place" for kind in ("city", "town", "village", "province", "island")}
+    return places | {cue: type for type, cues in _CUES_BEFORE.items() for cue in cues}
+
+
+def type_of_kind(noun: str) -> str:
+    """The type of thing that a noun such as "film" or "chemist" names."""
+    return _types("kind").get(noun, UNTYPED)
+
+
+def type_of_description(description: str) -> str:
+    """The type that "American film director from Ohio" describes: that of its head noun."""
+    type = UNTYPED
+    for word in description.replace("-", " ").split():
+        is_participle = word.endswith(("ed", "ing")) and type != UNTYPED
+        if is_participle or (word in words("function") and (word != "and" or type != UNTYPED)):
+            break
+        type = _types("kind").get(word, type)
+    return type
+
+
+def defined_type(text: str, mention: Mention) -> str:
+    """The type that the text gives a name outright: "X is a village", "X (born 1950)"."""
+    if _LIFE.match(text, mention.end) and mention.key not in words("place"):
+        return "Person" if type_of_name(mention) in ("Person", UNTYPED) else UNTYPED
+    definition = _DEFINITION.match(text, mention.end)
+    if not definition or definition[0].lstrip().startswith(",") and mention.key in words("place"):
+        return UNTYPED
+    return type_of_description(definition[1])
+
+
+def type_of_name(mention: Mention) -> str:
+    """The type that the name's own words suggest."""
+    if mention.key in words("place"):
+        return "Place"
+    if mention.key in words("demonym") or mention.key.removesuffix("s") in words("demonym"):
+        return "Concept"
+    parts = mention.name.lower().replace(".", "").split()
+    first = mention.key.partition(" ")[0]
+    if len(parts) == 1:
+        return "Person" if first in words("given") else UNTYPED
+    head = next(
+        (parts[at - 1] for at in range(1, len(parts)) if parts[at] in ("of", "for")), parts[-1]
+    )
+    is_short_name = len(parts) == 2 and first in words("given") and head in words("surname")
+    if head in _types("head") and not is_short_name:
+        return _types("head")[head]
+    if parts[0] in words("head_first"):
+        return "Place"
+    if parts[0] in words("honorific") or parts[0] in words("feminine") or parts[0] in words("rank"):
+        return "Person"
+    return "Person" if first in words("given") and not _has_digit(mention.key) else UNTYPED
+
+
+def type_from_context(text: str, mention: Mention) -> str:
+    """The type that the words before a name suggest: "the director X", "born in X"."""
+    before = text[max(0, mention.start - 30) : mention.start].split()[-2:]
+    if not before:
+        return UNTYPED
+    return _cues_before().get(" ".join(before)) or type_of_kind(before[-1])
+
+
+def could_be_person(mention: Mention) -> bool:
+    """Whether an untyped name has the shape of a person's full name."""
+    if mention.type != UNTYPED:
+        return mention.type == "Person"
+    *first, last = mention.key.split()
+    if (
+        not 0 < len(first) < 4
+        or _has_digit(mention.key)
+        or mention.name.split()[0].isupper()
+        and "." not in mention.name
+    ):
+        return False
+    return not any(
+        len(word) > 1 and (is_listed(word) or word in words("place") or word in words("demonym"))
+        for word in [*first, last]
+        if word not in words("particle")
+    )
+
+
+def _has_digit(key: str) -> bool:
+    return any(map(str.isdigit, key))

@@ -1,0 +1,45 @@
+"""The word classes of `lexicon.txt`, and what they say about one lower-case word."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+_DERIVED = re.compile(
+    r"\w{3}(?:ing|ly|[^e]ed|tion|sion|ment|ness|ity|ship|ism|ist|ance|ence|ous|ful|less|ive|able"
+    r"|ible|ical|ional|ology|ture|ize|ify)s?$"
+)
+
+
+@cache
+def words(kind: str) -> frozenset[str]:
+    """The members of a class."""
+    members: set[str] = set()
+    for entry in _classes()[kind]:
+        members |= words(entry[1:]) if entry.startswith("+") else {entry.replace("_", " ")}
+    return frozenset(members)
+
+
+@cache
+def _classes() -> dict[str, list[str]]:
+    text = files(__package__).joinpath("lexicon.txt").read_text(encoding="utf-8")
+    _, *parts = re.split(r"\[(\w+)\]", re.sub(r"(?m)^#.*", "", text))
+    return {kind: body.split() for kind, body in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def is_listed(word: str) -> bool:
+    """Whether the word, or its singular, is listed as an everyday one."""
+    ordinary = words("ordinary")
+    if word in ordinary:
+        return True
+    return word.endswith("s") and (
+        word[:-1] in ordinary
+        or (word.endswith(("ses", "xes", "hes")) and word[:-2] in ordinary)
+        or (word.endswith("ies") and word[:-3] + "y" in ordinary)
+    )
+
+
+def is_ordinary(word: str) -> bool:
+    """Whether the word is an everyday one, by the list or by its ending."""
+    if word in words("given") or word in words("place"):
+        return False
+    return is_listed(word) or _DERIVED.search(word[-9:]) is not None

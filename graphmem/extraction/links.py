@@ -1,0 +1,189 @@
+"""Statements: the links between the names of one sentence.
+
+They are shown as facts, so a link gets a predicate from the text only in a plain, affirmative
+clause whose subject opens the sentence. Every other link is "mentioned with".
+"""
+
+import re
+from collections.abc import Iterator
+
+from graphmem.extraction.entity_types import ASIDE, type_of_kind
+from graphmem.extraction.lexicon import words
+from graphmem.extraction.names import next_word
+from graphmem.extraction.reading import Sentence
+from graphmem.rows import UNTYPED, Mention, Statement
+
+MENTIONED_WITH = "mentioned with"
+
+_LEAD_IN = re.compile(
+    r"""(?:[-*+•] )?(?:(?:In|On|Since) (?:\w+ ){0,2}\d{4} ?,? |(?:Yesterday|Today|Later|Then),? )?["“*_]{0,2}"""
+)
+_PRONOUN = re.compile(r"(?i:(he|she|it|i)|the (\w+))(?= )")
+_ASIDE = re.compile(ASIDE)
+_WORDS = re.compile(r"n['’]t\b|\w+")
+_COPULA = re.compile(
+    r"(?:is|was) an? ([\w -]{1,80}?),? (\w+(?: and \w+)? (?:by|in|on|at|to)|starring)"
+)
+_CHINESE_VERB = re.compile(
+    "[，,]?((?:出生|毕业|就读|任职|成立|坐落|位|生|属)于|住在|来自|加入了?|创[办立建]了?|收购了?)"
+)
+_LONGEST_GAP = 400
+_LONGEST_PREDICATE = 6  # words
+
+
+class Linker:
+    """Links a source's sentences in order, keeping track of whom a pronoun means."""
+
+    def __init__(self, subject: Mention | None, speaker: Mention | None) -> None:
+        self._subject = subject
+        self._speaker = speaker
+        self._on_subject = True  # the last sentence was about the subject
+
+    def statements(self, sentence: Sentence) -> list[Statement]:
+        """One link for each name after the first."""
+        actor, at, is_sure = self._actor(sentence)
+        if not sentence.is_heading:
+            self._on_subject = is_sure and actor is not None and actor.subject
+        others = [mention for mention in sentence.mentions if mention is not actor]
+        if not others:
+            return []
+        predicates = {}
+        if actor and is_sure:
+            predicates = dict(_predicates(sentence.chunk.text, at, sentence.end, others))
+            if predicates and not _is_affirmed(sentence):
+                predicates = {}
+        previous = actor or others[0]
+        linked = {previous.key}
+        statements = []
+        for mention in others:
+            if mention.key not in linked:
+                linked.add(mention.key)
+                predicate = predicates.get(mention.key, MENTIONED_WITH)
+                origin = actor or previous
+                statements.append(
+                    Statement(sentence.start, sentence.end, origin.key, predicate, mention.key)
+                )
+            previous = mention
+        return statements
+
+    def _actor(self, sentence: Sentence) -> tuple[Mention | None, int, bool]:
+        """Who opens the sentence, where its verb may begin, and whether that is beyond doubt."""
+        text = sentence.chunk.text
+        lead_in = _LEAD_IN.match(text, sentence.start, sentence.end)
+        at = lead_in.end() if lead_in else sentence.start
+        first = sentence.mentions[0] if sentence.mentions else None
+        if (
+            first
+            and first.start - at <= 4
+            and text[at : first.start].lower().strip() in ("", "the")
+        ):
+            return first, first.end, True
+        opening = _PRONOUN.match(text, at, sentence.end)
+        if not opening:
+            return None, at, False
+        pronoun, noun = (opening[1] or "").lower(), opening[2]
+        if pronoun == "i":
+            return (
+                self._speaker,
+                opening.end(),
+                '"' not in text[sentence.start : at] and "“" not in text[sentence.start : at],
+            )
+        subject = self._subject
+        if not subject or not _agrees(subject, pronoun, noun):
+            return None, at, False
+        return subject, opening.end(), self._on_subject
+
+
+def _agrees(subject: Mention, pronoun: str, noun: str | None) -> bool:
+    if noun:  # "The film"
+        return subject.type not in (UNTYPED, "Person") and type_of_kind(noun) == subject.type
+    if pronoun == "it":
+        return subject.type != "Person"
+    given = subject.key.partition(" ")[0]
+    return subject.type in ("Person", UNTYPED) and given not in words(
+        "male" if pronoun == "she" else "female"
+    )
+
+
+def _is_affirmed(sentence: Sentence) -> bool:
+    text = sentence.text
+    found = _WORDS.findall(text)
+    is_negated = "n't" in found or "n’t" in found or "n't" in text or "n’t" in text
+    return (
+        not is_negated and "?" not in text and "？" not in text and words("doubt").isdisjoint(found)
+    )
+
+
+def _predicates(text: str, at: int, end: int, others: list[Mention]) -> Iterator[tuple[str, str]]:
+    """The actor's predicate for each name, for as long as the clause stays plain."""
+    aside = _ASIDE.match(text, at, end)
+    at = aside.end() if aside else at
+    predicate = ""
+    for mention in others:
+        if mention.start < at or (mention.type == "Concept" and " " not in mention.key):
+            continue
+        if mention.start - at > _LONGEST_GAP:
+            return
+        gap = " ".join(text[at : mention.start].replace('"', " ").split())
+        predicate = _continued(gap, predicate) if predicate else _verb_phrase(gap)
+        if not predicate or not _ends_phrase(
+            text, mention, end, is_listed=gap in (",", "and", ", and")
+        ):
+            return
+        yield mention.key, predicate
+        at = mention.end
+
+
+def _verb_phrase(gap: str) -> str:
+    """The predicate in the words between an actor and the next name, or ""."""
+    if chinese := _CHINESE_VERB.fullmatch(gap):
+        return chinese[1]
+    gap = gap.removesuffix(" the")
+    copula = _COPULA.fullmatch(gap)
+    if (
+        copula
+        and _is_verb(copula[2].split()[0])
+        and words("function").isdisjoint(copula[1].split())
+    ):
+        return copula[2]  # "is a 1944 comedy film directed by"
+    parts = gap.split()
+    if not (
+        0 < len(parts) <= _LONGEST_PREDICATE
+        and gap.islower()
+        and "".join(parts).replace("-", "").isalpha()
+    ):
+        return ""
+    verb = next((word for word in parts if word not in words("adverb")), "")
+    is_plain = (
+        _is_verb(verb) and words("intent").isdisjoint(parts) and words("clause").isdisjoint(parts)
+    )
+    is_whole = parts[-1] in words("preposition") or (
+        parts[-1] not in words("function")
+        and (parts[-1] == verb or parts[-1].endswith("ed") or parts[-1] in words("verb"))
+    )
+    return gap if is_plain and is_whole else ""
+
+
+def _continued(gap: str, predicate: str) -> str:
+    """The predicate of the next name in a list, or of a second verb after "and"."""
+    if gap.removesuffix(" the") in ("and", ", and") or gap == ",":
+        return predicate
+    _, conjunction, rest = gap.partition("and ")
+    return _verb_phrase(rest) if conjunction and gap.startswith(("and ", ", and ")) else ""
+
+
+def _is_verb(word: str) -> bool:
+    is_inflected = word.endswith(("ed", "s")) and word not in words("function")
+    return is_inflected or word in words("verb")
+
+
+def _ends_phrase(text: str, mention: Mention, end: int, is_listed: bool) -> bool:
+    """Whether the name is the object itself, unlike Bob in "Bob's sister" or "and Bob left"."""
+    following = next_word(text, mention.end) if mention.end < end else ""
+    if following.startswith(("'", "’", "-")) or following == "的":
+        return False
+    if not following.isalpha() or not following.isascii():
+        return True
+    if following in words("auxiliary") or (is_listed and following in words("adverb")):
+        return False
+    return following in words("function") or following in words("time")

@@ -1,0 +1,173 @@
+"""Reading a source's chunks into sentences and the names in them."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import regex
+
+from graphmem.extraction.chinese import chinese_names, is_chinese
+from graphmem.extraction.keys import name_key
+from graphmem.extraction.lexicon import is_ordinary, words
+from graphmem.extraction.names import Usage, capitalised_names, mention_at, next_word
+from graphmem.rows import UNTYPED, Chunk, Mention, Source
+from graphmem.text.sentences import sentence_spans
+
+_SMALL = (
+    "(?:a|an|the|of|in|on|at|to|for|and|or|but|by|with|from|into|over|as|is|vs?\\.?|&|[-–]"
+    "|d[aeiu]|de[lrs]|l[ae]s?|el|v[ao]n|und|et|y|['’]s|n['’]t)"
+)
+_TITLE_WORD = r"[\p{Lu}\d][\w'’.&!?/–-]{0,30}+"
+# Capitalised throughout but for small words, as the title of a work is.
+TITLE_CASE = rf"{_TITLE_WORD}(?:(?: ?[,:])?(?: {_SMALL}){{0,3}} {_TITLE_WORD}){{0,11}}"
+_MARKED = regex.compile(
+    rf"""(?:["“″]|``) ?(?P<work>{TITLE_CASE}) ?[,.]? ?(?:["”″]|'')"""
+    r"|《(?P<work>[^《》\n]{1,60})》"
+    r"|`(?P<code>[A-Za-z]\w{0,40}(?:[-.:_]\w{1,40}){0,4})(?:\(\))?`"
+    r"|\bhttps?://\S+"
+)
+_MARKS = re.compile('["“″`《]|://')
+_FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
+_TITLE_LINE = regex.compile(rf"[*_]*{TITLE_CASE}(?<![.!?]):?[*_]*")
+_HEADING_WORD = re.compile(r"\w[\w+#&-]*")
+_LONGEST_HEADING = 200
+
+
+@dataclass(slots=True)
+class Sentence:
+    """A sentence and its mentions, with offsets into its chunk's text."""
+
+    chunk: Chunk
+    start: int
+    end: int
+    is_heading: bool = False
+    mentions: list[Mention] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return self.chunk.text[self.start : self.end]
+
+
+def sentences_of(source: Source, chunks: list[Chunk]) -> Iterator[Sentence]:
+    """The sentences outside blocks of code."""
+    has_fences = "```" in source.text or "~~~" in source.text
+    fences = [fence.start() for fence in _FENCE.finditer(source.text)] if has_fences else []
+    for chunk in chunks:
+        for start, end in sentence_spans(chunk.text):
+            if bisect(fences, chunk.start + start) % 2 == 0:
+                yield Sentence(chunk, start, end, _is_heading(chunk.text[start:end]))
+
+
+def _is_heading(text: str) -> bool:
+    if len(text) > _LONGEST_HEADING:
+        return False
+    return text.startswith("#") or (text[-1] != "." and is_title_case(text))
+
+
+def is_title_case(text: str) -> bool:
+    return _TITLE_LINE.fullmatch(text) is not None
+
+
+def names_in_prose(text: str, start: int, end: int, usage: Usage, known: str = "") -> list[Mention]:
+    """The names in one sentence. `known` is a name to take whole wherever it stands."""
+    chinese = is_chinese(text[start:end])
+
+    def plain_names(first: int, last: int) -> list[Mention]:
+        found = list(capitalised_names(text, first, last, usage, start))
+        if chinese:
+            found = sorted([*found, *chinese_names(text, first, last)], key=lambda m: m.start)
+        return found
+
+    mentions: list[Mention] = []
+    at = start
+    for whole in sorted([*_marked(text, start, end), *_known(text, start, end, known)], key=_order):
+        if whole.start >= at:
+            mentions += plain_names(at, whole.start)
+            mentions += [whole] if whole.key else []
+            at = whole.end
+    return mentions + plain_names(at, end)
+
+
+def _order(mention: Mention) -> tuple[int, int]:
+    return mention.start, -mention.end
+
+
+def _marked(text: str, start: int, end: int) -> Iterator[Mention]:
+    """Quoted titles and identifiers in backticks; also, without a key, what holds no name."""
+    if not _MARKS.search(text, start, end):
+        return
+    for match in _MARKED.finditer(text, start, end):
+        if work := match["work"]:
+            if _is_work(text, match) and work.strip():
+                first = match.start("work")
+                last = first + len(work.rstrip(".") if work.count(".") == 1 else work)
+                yield mention_at(text, first, last, "Work")
+        elif (code := match["code"]) and not is_ordinary(code.lower()) and len(code) > 2:
+            yield mention_at(text, *match.span("code"))
+        else:
+            yield Mention(match.start(), match.end(), "", "")
+
+
+def _is_work(text: str, quoted: regex.Match[str]) -> bool:
+    """Whether quoted capitals are a title, rather than speech or a nickname."""
+    if quoted[0].startswith("《"):
+        return True
+    work, following = quoted["work"], next_word(text, quoted.end())
+    before = text[max(0, quoted.start() - 20) : quoted.start()].split()
+    is_nickname = following.istitle() and bool(before) and before[-1].istitle()
+    is_exclaimed = (
+        work[-1] in "!?" or (not before or before[-1][-1] in '.,!?"”') and quoted[0][-2] in ",."
+    )
+    is_speech = is_exclaimed or following in ("said", "cried", "asked", "replied")
+    is_blank = words("nameless").issuperset(name_key(work).split()) or work.isdigit()
+    return not (is_nickname or is_speech or is_blank)
+
+
+def _known(text: str, start: int, end: int, name: str) -> Iterator[Mention]:
+    """Occurrences of `name` that are not part of a longer name."""
+    at = text.find(name, start, end) if name else -1
+    while at >= 0:
+        stop = at + len(name)
+        before = text[max(start, at - 20) : at]
+        previous = before.split()[-1] if before.strip() and before[-1] == " " else ""
+        is_inside = (
+            _is_cased(before[-1:])
+            or _is_cased(text[stop : stop + 1])
+            or (
+                previous.istitle()
+                and previous.isalpha()
+                and previous.lower() not in words("opener")
+            )
+            or next_word(text, stop)[:1].isupper()
+        )
+        if not is_inside or is_chinese(name):
+            yield mention_at(text, at, stop)
+        at = text.find(name, stop, end)
+
+
+def _is_cased(letter: str) -> bool:
+    return letter.lower() != letter.upper()
+
+
+def names_in_heading(
+    text: str, start: int, end: int, usage: Usage, keys: set[str]
+) -> list[Mention]:
+    """Capitals prove little in a heading: a name there is known from the prose, or is unusual."""
+    mentions = []
+    for found in names_in_prose(text, start, end, usage):
+        if found.key in keys or not any(map(is_ordinary, found.key.split())):
+            mentions.append(found)
+        else:
+            mentions += _known_within(text, found, keys)
+    return mentions
+
+
+def _known_within(text: str, run: Mention, keys: set[str]) -> Iterator[Mention]:
+    spans = [word.span() for word in _HEADING_WORD.finditer(text, run.start, run.end)]
+    taken = 0
+    for index, (start, _) in enumerate(spans):
+        for _, end in reversed(spans[index:]):
+            if start >= taken and name_key(text[start:end]) in keys:
+                yield mention_at(text, start, end, UNTYPED)
+                taken = end
