@@ -174,11 +174,14 @@ def plausible_extraction(text, speaker=""):
 
 
 def _on_the_wire(number, extraction):
-    facts = [[f.subject, f.predicate, f.object, f.slot, f.since, f.until] for f in extraction.facts]
-    for fact in facts:
-        while len(fact) > 3 and not fact[-1]:
-            fact.pop()
-    return {"id": number, "entities": list(extraction.entities.items()), "facts": facts}
+    entities = [f"{name} | {kind}" for name, kind in extraction.entities.items()]
+    return {"id": number, "entities": entities, "facts": list(map(_line, extraction.facts))}
+
+
+def _line(fact):
+    details = {"slot": fact.slot, "since": fact.since, "until": fact.until}
+    given = [f"{name}={value}" for name, value in details.items() if value]
+    return " | ".join([fact.subject, fact.predicate, fact.object, *given])
 
 
 def _minimal(schema, definitions):

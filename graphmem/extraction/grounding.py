@@ -21,8 +21,8 @@ _WORD = regex.compile(rf"{_UNSPACED}|[\w--{_UNSPACED}]+(?:\+\+|#)?", regex.V1)
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _NUMBER = regex.compile(r"[\W\d]*(?:st|nd|rd|th|s| (?:million|billion|percent|BC|AD))?")
 _FIRST_PERSON = frozenset(("i", "me", "my", "myself", "speaker", "the speaker", "the user", "我"))
-_PRONOUNS = frozenset("he she it they we you him her them his its their this that our your".split())
-_FILLERS = frozenset("a an the of in on at to for by with and or as is was".split())
+_PRONOUN = regex.compile(r"(?i)he|she|it|they|we|you|him|her|them|his|its|their|this|that|our|your")
+_FILLER = regex.compile(r"an?|the|of|in|on|at|to|for|by|with|and|or|as|is|was")
 _STEM_LETTERS = 5
 _NAME_CHARACTERS = 200
 _PREDICATE_CHARACTERS = 100
@@ -62,7 +62,7 @@ def _stems(text: str) -> set[str]:
     return {
         word.removesuffix("s")[:_STEM_LETTERS] if word.isalpha() else word
         for word in _words(text)
-        if word not in _FILLERS
+        if not _FILLER.fullmatch(word)
     }
 
 
@@ -212,6 +212,6 @@ def _share(wanted: set[str], present: set[str]) -> float:
 def _is_name(name: str, kind: str) -> bool:
     if len(name) > _NAME_CHARACTERS or _NUMBER.fullmatch(name):
         return False
-    if name.casefold() in _FIRST_PERSON or (name.casefold() in _PRONOUNS and not name.isupper()):
+    if name.casefold() in _FIRST_PERSON or (_PRONOUN.fullmatch(name) and not name.isupper()):
         return False
     return (kind == "Person" and name.isalpha()) or not dates.is_date(name)  # April can be a person
