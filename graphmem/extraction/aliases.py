@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from graphmem.extraction.entity_types import could_be_person
+from graphmem.extraction.entity_types import could_be_person, type_of_description
 from graphmem.extraction.keys import QUALIFIER, bare, qualified, surname
 from graphmem.extraction.lexicon import is_listed, words
-from graphmem.extraction.names import next_word
+from graphmem.extraction.names import next_word, previous_word
 from graphmem.extraction.reading import Sentence
 from graphmem.extraction.subjects import is_rank, place_key
 from graphmem.rows import UNTYPED, Mention
@@ -23,9 +23,7 @@ _COUNTRIES = {
     "united states of america": "united states",
     "uk": "united kingdom",
 }
-_ROLE_AT = re.compile(
-    r"(?:,|is|works as) (?:an?|the) (?:[\w-]+ ){0,3}?(\w+) (?:at|of|with|for)(?: the)?"
-)
+_ROLE_AT = re.compile(r"(?:,|is|works as) (?:[\w-]+ ){0,4}?(\w+) (at|of|with|for)(?: the)?")
 _AS_ROLE = re.compile(r"\.? as (?:an?|the|its) ")
 
 
@@ -36,14 +34,14 @@ def qualify_namesakes(sentence: Sentence) -> None:
         gap = " ".join(text[left.end : right.start].split()) if right.start - left.end < 70 else "…"
         if gap == "," and _lies_in(left, right, text):
             left.type = "Place"
-            _rekey(
+            rekey(
                 left,
                 place_key(left.key, _COUNTRIES.get(right.key, right.key)),
                 "its region is named",
             )
         elif gap == "," and is_rank(right.key) and left.type in ("Person", UNTYPED):
             left.type = "Person"
-            _rekey(left, qualified(left.key, right.key), "their rank is named")
+            rekey(left, qualified(left.key, right.key), "their rank is named")
         elif gap in ("'s", "’s") and right.type in ("Person", UNTYPED):
             if left.type == "Organization" or (left.type == UNTYPED and right.type == "Person"):
                 _qualify_person(right, left)
@@ -53,16 +51,12 @@ def qualify_namesakes(sentence: Sentence) -> None:
 
 def _lies_in(place: Mention, region: Mention, text: str) -> bool:
     """Whether "A, B" is a place in its region, rather than part of a list."""
-    if region.key not in words("region") or place.key in words("region"):
-        return False
-    if region.key not in words("country") and region.key not in words("state"):
+    is_region = region.key in words("country") or region.key in words("state")
+    if not is_region or place.key in words("region") or place.type not in ("Place", UNTYPED):
         return False
     following = next_word(text, region.end)
-    is_listed_on = (
-        following in ("and", "or") and text[max(0, place.start - 2) : place.start] == ", "
-    )
-    is_modifier = following == "'s"
-    return place.type in ("Place", UNTYPED) and not is_listed_on and not is_modifier
+    is_in_list = following in ("and", "or") and previous_word(text, place.start).endswith(",")
+    return not is_in_list and following != "'s"
 
 
 def _is_employed(gap: str, text: str, firm: Mention) -> bool:
@@ -70,69 +64,69 @@ def _is_employed(gap: str, text: str, firm: Mention) -> bool:
     if gap in ("works at", "works for"):
         return _AS_ROLE.match(text, firm.end) is not None
     role = _ROLE_AT.fullmatch(gap)
-    return gap == "of" or (role is not None and role[1].lower() in words("role"))
+    if not role or not words("doubt").isdisjoint(gap.split()):
+        return gap == "of"
+    return role[1].lower() in words("role") or (
+        role[2] == "at" and type_of_description(role[1]) == "Person"
+    )
 
 
 def _qualify_person(person: Mention, firm: Mention) -> None:
-    if " " in person.key and could_be_person(person) and firm.type in ("Organization", UNTYPED):
+    is_person = 0 < person.key.count(" ") < 3 and could_be_person(person)
+    if is_person and firm.type in ("Organization", UNTYPED):
         person.type = "Person"
-        _rekey(person, qualified(person.key, firm.key), "their organization is named")
+        rekey(person, qualified(person.key, firm.key), "their organization is named")
 
 
-def _rekey(mention: Mention, key: str, why: str) -> None:
+def rekey(mention: Mention, key: str, why: str) -> None:
+    """Give a mention another key, and record the rule that did."""
     if key != mention.key:
         mention.key, mention.why = key, why
 
 
-def merge_aliases(mentions: list[Mention], subject: Mention | None, introduced: set[str]) -> None:
-    """Give every mention of one thing the same key. `introduced` are keys of the subject."""
-    if subject:
-        for mention in mentions:
-            if mention.key in introduced:
-                _rekey(mention, subject.key, "another name of the source's subject")
-    _spread_qualifiers(mentions)
+def merge_aliases(
+    sentences: list[Sentence], mentions: list[Mention], subject: Mention | None
+) -> None:
+    """Give every mention of one thing the same key."""
+    # Other sources link to a title by its key, so that key stays.
+    title = subject.key if subject and subject.end == 0 else ""
+    _spread_qualifiers(mentions, title)
     names: dict[str, Mention] = {}
     for mention in mentions:
         names.setdefault(mention.key, mention)
-    meanings = {
-        short: (full, why)
-        for short, full, why in (
-            *_acronyms(mentions, names),
-            *_short_names(mentions, names, subject),
-        )
-        if not (subject and short == subject.key and subject.end == 0)  # a title keeps its key
-    }
+    short_names = _short_names(names, _used_as_things(sentences), subject)
+    meanings = {short: (full, why) for short, full, why in (*_acronyms(mentions), *short_names)}
+    meanings.pop(title, None)
     for mention in mentions:
         if meaning := meanings.get(mention.key):
             full, why = meaning
-            _rekey(mention, full.key, why)
+            rekey(mention, full.key, why)
             mention.type = full.type
         if mention.key in _COUNTRIES:
-            _rekey(mention, _COUNTRIES[mention.key], "a usual name of the country")
+            rekey(mention, _COUNTRIES[mention.key], "a usual name of the country")
 
 
-def _spread_qualifiers(mentions: list[Mention]) -> None:
+def _spread_qualifiers(mentions: list[Mention], title: str) -> None:
     """A bare name means the source's one qualified namesake; a place, only once that is named."""
     namesakes: defaultdict[str, set[str]] = defaultdict(set)
     for mention in mentions:
         if QUALIFIER in mention.key:
             namesakes[bare(mention.key)].add(mention.key)
+    only = {name: keys.pop() for name, keys in namesakes.items() if len(keys) == 1}
     named = set()
     for mention in mentions:
         named.add(mention.key)
-        if len(keys := namesakes.get(mention.key, set())) == 1:
-            (key,) = keys
-            if key in named or (
-                mention.type == "Person" and not is_rank(key.partition(QUALIFIER)[2])
-            ):
-                _rekey(mention, key, "the source's only one of that name")
+        if key := only.get(mention.key):
+            is_employee = mention.type == "Person" and not is_rank(key.partition(QUALIFIER)[2])
+            if is_employee or (key in named and mention.key != title):
+                rekey(mention, key, "the source's only one of that name")
 
 
 Meaning = tuple[str, Mention, str]  # a short key, the name it stands for, and why
 
 
-def _acronyms(mentions: list[Mention], names: dict[str, Mention]) -> Iterator[Meaning]:
-    acronyms = {m.key for m in names.values() if m.name.isupper() and 1 < len(m.key) < 9}
+def _acronyms(mentions: list[Mention]) -> Iterator[Meaning]:
+    acronyms = {m.key for m in mentions if m.name.isupper() and 1 < len(m.key) < 9}
     if not acronyms:
         return
     spelled: defaultdict[str, dict[str, Mention]] = defaultdict(dict)
@@ -148,26 +142,41 @@ def _acronyms(mentions: list[Mention], names: dict[str, Mention]) -> Iterator[Me
                 yield acronym, full, "its initials"
 
 
+def _used_as_things(sentences: list[Sentence]) -> set[str]:
+    """The keys that follow a word which a person's name would not: "the Caves", "near Roraima"."""
+    return {
+        mention.key
+        for sentence in sentences
+        for mention in sentence.mentions
+        if previous_word(sentence.chunk.text, mention.start).lower() in ("the", "in", "near")
+        or mention.name.startswith("The ")
+    }
+
+
 def _short_names(
-    mentions: list[Mention], names: dict[str, Mention], subject: Mention | None
+    names: dict[str, Mention], things: set[str], subject: Mention | None
 ) -> Iterator[Meaning]:
     """Surnames, given names and the first word of a firm."""
     bearers: defaultdict[str, dict[str, Mention]] = defaultdict(dict)
     for full in names.values():
         for word in _short_forms(full):
             bearers[word][full.key] = full
-    for short in names.values():
-        title, _, word = short.key.rpartition(" ")
+    order = {key: index for index, key in enumerate(names)}
+    for key, short in names.items():
+        title, _, word = key.rpartition(" ")
         candidates = bearers.get(word)
         if not candidates or (title and title not in words("feminine")) or word in words("place"):
             continue
         if subject and subject.key in candidates and not title and surname(subject.key) == word:
             candidates = {subject.key: subject}  # a biography calls only its subject by surname
-        if len(candidates) == 1:
-            (full,) = candidates.values()
-            if why := _why_short_for(short, full):
-                full.type = "Person" if full.type == UNTYPED else full.type
-                yield short.key, full, why
+        if len(candidates) > 1:
+            continue
+        (full,) = candidates.values()
+        is_sure = full.type == "Person" and surname(full.key) == word
+        is_likely = order[full.key] < order[key] and things.isdisjoint((key, full.key))
+        if (is_sure or is_likely) and (why := _why_short_for(short, full)):
+            full.type = "Person" if full.type == UNTYPED else full.type
+            yield key, full, why
 
 
 def _short_forms(full: Mention) -> list[str]:

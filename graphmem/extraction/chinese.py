@@ -48,7 +48,7 @@ def _spans(tagged: list[tuple[str, str]], at: int) -> list[tuple[int, int, str]]
         type = _continued_type(spans[-1][2], previous, word, tag) if continues else ""
         if type:
             spans[-1] = (spans[-1][0], end, type)
-        elif tag in _TYPES:
+        elif tag in _TYPES and word not in words("chinese_ordinary"):
             spans.append((at, end, _TYPES[tag]))
         elif word in _DOTS and previous:
             spans.append((at - len(previous), end, "Person"))
@@ -68,5 +68,6 @@ def _continued_type(type: str, previous: str, word: str, tag: str) -> str:
         return "Organization"
     if word in words("chinese_place"):
         return "Place"
-    is_fragment = tag in _TYPES and (len(word) == 1 or len(previous) == 1)
+    # jieba cuts a foreign name that it does not know into pieces.
+    is_fragment = tag in _TYPES and (len(word) == 1 or type in ("Person", UNTYPED))
     return type if is_fragment else ""

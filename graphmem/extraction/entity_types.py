@@ -4,12 +4,13 @@ import re
 from functools import cache
 
 from graphmem.extraction.lexicon import is_listed, words
+from graphmem.extraction.names import previous_word
 from graphmem.rows import UNTYPED, Mention
 
 # A bracket of dates, a pronunciation or the like, between a name and its verb.
-ASIDE = r"""["”'’ *_]{0,4}(?:\((?:[^()]|\([^()]{0,80}\)){0,240}\) ?)?"""
-_DEFINITION = re.compile(ASIDE + r"(?:,|is|was|are|were)\s+(?:an?|the)\s+([^,.;:()]{1,100})")
-_LIFE = re.compile(r" ?\( ?(?:born|née|died)\b| ?,? who\b")
+ASIDE = r"""["” *_]{0,4}(?:\((?:[^()]|\([^()]{0,80}\)){0,240}\) ?)?"""
+_DEFINITION = re.compile(ASIDE + r"(?:,|is|was|are|were)\s+(?:an?|the)\s+([^.;:()]{1,100})")
+_BORN = re.compile(r" ?\( ?(?:born|née|died)\b")
 _CUES_BEFORE = {
     "Place": ("born in", "lives in", "live in", "lived in", "based in", "located in", "moved to"),
     "Organization": ("works at", "work at", "worked at", "works for", "employed by"),
@@ -42,22 +43,28 @@ def type_of_kind(noun: str) -> str:
 def type_of_description(description: str) -> str:
     """The type that "American film director from Ohio" describes: that of its head noun."""
     type = UNTYPED
-    for word in description.replace("-", " ").split():
+    for word in description.replace("-", " ").replace(",", " and ").split():
         is_participle = word.endswith(("ed", "ing")) and type != UNTYPED
         if is_participle or (word in words("function") and (word != "and" or type != UNTYPED)):
             break
-        type = _types("kind").get(word, type)
+        if word in words("kind_either"):
+            type = UNTYPED
+        elif word.endswith(("ogist", "nist", "rist")):
+            type = "Person"
+        else:
+            type = _types("kind").get(word, type)
     return type
 
 
 def defined_type(text: str, mention: Mention) -> str:
     """The type that the text gives a name outright: "X is a village", "X (born 1950)"."""
-    if _LIFE.match(text, mention.end) and mention.key not in words("place"):
-        return "Person" if type_of_name(mention) in ("Person", UNTYPED) else UNTYPED
+    if _BORN.match(text, mention.end):
+        return "Person"
     definition = _DEFINITION.match(text, mention.end)
-    if not definition or definition[0].lstrip().startswith(",") and mention.key in words("place"):
+    # In "Li Wei of Acme is a chemist" and "in Rome, the poet ...", the noun is not about this name.
+    if not definition or previous_word(text, mention.start) in words("preposition"):
         return UNTYPED
-    return type_of_description(definition[1])
+    return UNTYPED if mention.key in words("region") else type_of_description(definition[1])
 
 
 def type_of_name(mention: Mention) -> str:
@@ -68,6 +75,8 @@ def type_of_name(mention: Mention) -> str:
         return "Concept"
     parts = mention.name.lower().replace(".", "").split()
     first = mention.key.partition(" ")[0]
+    if len(parts) > 2 and (parts[-1].isdigit() or parts[-1] in words("suffix")):
+        parts.pop()  # "World War II"
     if len(parts) == 1:
         return "Person" if first in words("given") else UNTYPED
     head = next(
@@ -92,22 +101,20 @@ def type_from_context(text: str, mention: Mention) -> str:
 
 
 def could_be_person(mention: Mention) -> bool:
-    """Whether an untyped name has the shape of a person's full name."""
+    """Whether a name is a person's, or is untyped and has the shape of a person's full name."""
     if mention.type != UNTYPED:
         return mention.type == "Person"
-    *first, last = mention.key.split()
-    if (
-        not 0 < len(first) < 4
-        or _has_digit(mention.key)
-        or mention.name.split()[0].isupper()
-        and "." not in mention.name
-    ):
+    parts = mention.key.split()
+    begins_with_acronym = mention.name[:2].isupper() and mention.name[:2].isalpha()
+    if not 1 < len(set(parts)) < 5 or _has_digit(mention.key) or begins_with_acronym:
         return False
-    return not any(
-        len(word) > 1 and (is_listed(word) or word in words("place") or word in words("demonym"))
-        for word in [*first, last]
-        if word not in words("particle")
-    )
+    return not any(map(_is_impersonal, parts))
+
+
+def _is_impersonal(word: str) -> bool:
+    if len(word) == 1 or word in words("particle"):
+        return False
+    return is_listed(word) or word in words("place") or word in words("demonym")
 
 
 def _has_digit(key: str) -> bool:

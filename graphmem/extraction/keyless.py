@@ -2,14 +2,13 @@
 
 from msgspec.structs import replace
 
-from graphmem.extraction.aliases import merge_aliases, qualify_namesakes
+from graphmem.extraction.aliases import merge_aliases, qualify_namesakes, rekey
 from graphmem.extraction.entity_types import defined_type, type_from_context, type_of_name
-from graphmem.extraction.keys import QUALIFIER, bare, name_key
+from graphmem.extraction.keys import bare, name_key
 from graphmem.extraction.links import Linker
 from graphmem.extraction.names import LONGEST_NAME, Usage
 from graphmem.extraction.reading import (
     Sentence,
-    is_title_case,
     names_in_heading,
     names_in_prose,
     sentences_of,
@@ -40,7 +39,9 @@ def annotate(source: Source, chunks: list[Chunk]) -> None:
     for sentence in sentences:
         qualify_namesakes(sentence)
     subject = subject or (opening_subject(opening) if opening else None)
-    merge_aliases(mentions, subject, _introduce(subject, opening) if subject else set())
+    if subject:
+        _introduce(subject, other_names(subject, opening) if opening else [], mentions)
+    merge_aliases(sentences, mentions, subject)
     _share_types(mentions)
     for mention in mentions:
         mention.subject = subject is not None and mention.key == subject.key
@@ -99,14 +100,16 @@ def _share_types(mentions: list[Mention]) -> None:
         mention.type = types.get(mention.key, UNTYPED)
 
 
-def _introduce(subject: Mention, opening: Sentence | None) -> set[str]:
-    """The keys by which the source calls its subject, which takes on its opening's qualifier."""
-    names = other_names(subject, opening) if opening else []
-    if names and QUALIFIER not in subject.key and bare(names[0].key) == subject.key:
-        subject.key, subject.why = names[0].key, names[0].why
+def _introduce(subject: Mention, names: list[Mention], mentions: list[Mention]) -> None:
+    """Give the subject's key to all of its `names`. It takes the first one's type and qualifier."""
+    if names and bare(names[0].key) == subject.key:
+        rekey(subject, names[0].key, names[0].why)
     if names and names[0].type != UNTYPED:
         subject.type = names[0].type
-    return {bare(subject.key), *(name.key for name in names), *(bare(name.key) for name in names)}
+    keys = {key for name in (subject, *names) for key in (name.key, bare(name.key))}
+    for mention in mentions:
+        if mention.key in keys:
+            rekey(mention, subject.key, "another name of the source's subject")
 
 
 def _fill(chunks: list[Chunk], sentences: list[Sentence], linker: Linker) -> None:

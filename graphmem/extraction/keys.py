@@ -59,7 +59,7 @@ def surname(key: str) -> str:
     *first, last = bare(key).removesuffix(" jr").removesuffix(" sr").split(" ")
     if not first or first[0] in words("feminine") or first[0] in words("rank"):
         return ""
-    if "of" in first or "the" in first or last in words("suffix"):
+    if not {"of", "the", "in", "and"}.isdisjoint(first) or last in words("suffix"):
         return ""
     return last if len(last) > 1 and last.isalpha() else ""
 
@@ -98,8 +98,7 @@ def _without_prefix(parts: list[str], text: str) -> list[str]:
 
 
 def _without_legal_suffix(parts: list[str]) -> list[str]:
-    while len(parts) > 1 and parts[-1] in words("legal"):
+    # "Morris & Co." keeps its suffix, without which it would be its founder.
+    while len(parts) > 1 and parts[-1] in words("legal") and parts[-2] != "and":
         parts.pop()
-        if len(parts) > 1 and parts[-1] == "and":
-            parts.pop()
     return parts

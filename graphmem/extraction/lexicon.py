@@ -4,9 +4,12 @@ import re
 from functools import cache
 from importlib.resources import files
 
+_ADVERB = r"\w\w(?:al|ul|us|ar|[bdeghknptw])ly"
+_PARTICIPLE = r"\w\w[^e]ed(?<!fred)(?<!fried)"
+_MODIFIER = re.compile(rf"(?:{_ADVERB}|{_PARTICIPLE})$")
 _DERIVED = re.compile(
-    r"\w{3}(?:ing|ly|[^e]ed|tion|sion|ment|ness|ity|ship|ism|ist|ance|ence|ous|ful|less|ive|able"
-    r"|ible|ical|ional|ology|ture|ize|ify)s?$"
+    r"\w{3}(?:ing|tion|sion|ment|ness|ity|ship|ism|ist|ance|ence|ous|ful|less|ive|able|ible|ical"
+    r"|ional|[ou]ral|ial|ual|ntal|ology|ture|ize|ify|ily)s?$"
 )
 
 
@@ -42,4 +45,9 @@ def is_ordinary(word: str) -> bool:
     """Whether the word is an everyday one, by the list or by its ending."""
     if word in words("given") or word in words("place"):
         return False
-    return is_listed(word) or _DERIVED.search(word[-9:]) is not None
+    return is_listed(word) or is_modifier(word) or _DERIVED.search(word[-9:]) is not None
+
+
+def is_modifier(word: str) -> bool:
+    """Whether the word ends as an adverb or a participle does."""
+    return _MODIFIER.search(word[-9:]) is not None

@@ -16,19 +16,21 @@ from graphmem.rows import UNTYPED, Mention, Statement
 MENTIONED_WITH = "mentioned with"
 
 _LEAD_IN = re.compile(
-    r"""(?:[-*+•] )?(?:(?:In|On|Since) (?:\w+ ){0,2}\d{4} ?,? |(?:Yesterday|Today|Later|Then),? )?["“*_]{0,2}"""
+    r"(?:[-*+•] )?(?:(?:In|On|Since) (?:\w+ ){0,2}\d{4} ?,? |(?:Yesterday|Today|Later|Then),? )?"
+    r"[\"“*_]{0,2}"
 )
 _PRONOUN = re.compile(r"(?i:(he|she|it|i)|the (\w+))(?= )")
 _ASIDE = re.compile(ASIDE)
-_WORDS = re.compile(r"n['’]t\b|\w+")
+_WORD = re.compile(r"\w+")
+_NOT_OR_QUESTION = re.compile(r"n['’]t\b|[?？]")
 _COPULA = re.compile(
     r"(?:is|was) an? ([\w -]{1,80}?),? (\w+(?: and \w+)? (?:by|in|on|at|to)|starring)"
 )
 _CHINESE_VERB = re.compile(
     "[，,]?((?:出生|毕业|就读|任职|成立|坐落|位|生|属)于|住在|来自|加入了?|创[办立建]了?|收购了?)"
 )
+_SHORT_PHRASE = re.compile(r"[a-z][a-z-]*(?: [a-z][a-z-]*){0,5}")
 _LONGEST_GAP = 400
-_LONGEST_PREDICATE = 6  # words
 
 
 class Linker:
@@ -50,7 +52,7 @@ class Linker:
         predicates = {}
         if actor and is_sure:
             predicates = dict(_predicates(sentence.chunk.text, at, sentence.end, others))
-            if predicates and not _is_affirmed(sentence):
+            if predicates and not _is_affirmed(sentence.text):
                 predicates = {}
         previous = actor or others[0]
         linked = {previous.key}
@@ -77,17 +79,14 @@ class Linker:
             and first.start - at <= 4
             and text[at : first.start].lower().strip() in ("", "the")
         ):
-            return first, first.end, True
+            return first, first.end, not next_word(text, first.end).startswith("'")
         opening = _PRONOUN.match(text, at, sentence.end)
         if not opening:
             return None, at, False
         pronoun, noun = (opening[1] or "").lower(), opening[2]
         if pronoun == "i":
-            return (
-                self._speaker,
-                opening.end(),
-                '"' not in text[sentence.start : at] and "“" not in text[sentence.start : at],
-            )
+            is_quoted = at > sentence.start and text[at - 1] in '"“'
+            return self._speaker, opening.end(), not is_quoted
         subject = self._subject
         if not subject or not _agrees(subject, pronoun, noun):
             return None, at, False
@@ -105,12 +104,10 @@ def _agrees(subject: Mention, pronoun: str, noun: str | None) -> bool:
     )
 
 
-def _is_affirmed(sentence: Sentence) -> bool:
-    text = sentence.text
-    found = _WORDS.findall(text)
-    is_negated = "n't" in found or "n’t" in found or "n't" in text or "n’t" in text
-    return (
-        not is_negated and "?" not in text and "？" not in text and words("doubt").isdisjoint(found)
+def _is_affirmed(sentence: str) -> bool:
+    """Whether a sentence is free of negation, questions, conditions and hedges."""
+    return not _NOT_OR_QUESTION.search(sentence) and words("doubt").isdisjoint(
+        _WORD.findall(sentence)
     )
 
 
@@ -146,22 +143,18 @@ def _verb_phrase(gap: str) -> str:
         and words("function").isdisjoint(copula[1].split())
     ):
         return copula[2]  # "is a 1944 comedy film directed by"
-    parts = gap.split()
-    if not (
-        0 < len(parts) <= _LONGEST_PREDICATE
-        and gap.islower()
-        and "".join(parts).replace("-", "").isalpha()
-    ):
-        return ""
+    return gap if _SHORT_PHRASE.fullmatch(gap) and _is_predicate(gap.split()) else ""
+
+
+def _is_predicate(parts: list[str]) -> bool:
+    """Whether words begin with a verb, stay within one clause and end ready for an object."""
     verb = next((word for word in parts if word not in words("adverb")), "")
-    is_plain = (
-        _is_verb(verb) and words("intent").isdisjoint(parts) and words("clause").isdisjoint(parts)
-    )
-    is_whole = parts[-1] in words("preposition") or (
-        parts[-1] not in words("function")
-        and (parts[-1] == verb or parts[-1].endswith("ed") or parts[-1] in words("verb"))
-    )
-    return gap if is_plain and is_whole else ""
+    if not _is_verb(verb) or not words("second_clause").isdisjoint(parts):
+        return False
+    last = parts[-1]
+    if last in words("function"):
+        return last in words("preposition")
+    return last == verb or last.endswith("ed") or last in words("verb")
 
 
 def _continued(gap: str, predicate: str) -> str:
@@ -180,10 +173,12 @@ def _is_verb(word: str) -> bool:
 def _ends_phrase(text: str, mention: Mention, end: int, is_listed: bool) -> bool:
     """Whether the name is the object itself, unlike Bob in "Bob's sister" or "and Bob left"."""
     following = next_word(text, mention.end) if mention.end < end else ""
-    if following.startswith(("'", "’", "-")) or following == "的":
+    if following.startswith(("'", "-", "的")) or following[:1].isdigit():
         return False
     if not following.isalpha() or not following.isascii():
         return True
-    if following in words("auxiliary") or (is_listed and following in words("adverb")):
+    if is_listed:
+        return following in ("and", "in", "on", "at", "for", "as", "with")
+    if following in words("auxiliary"):
         return False
     return following in words("function") or following in words("time")

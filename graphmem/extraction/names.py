@@ -12,25 +12,29 @@ from functools import cached_property
 import regex
 
 from graphmem.extraction.keys import name_key
-from graphmem.extraction.lexicon import is_listed, is_ordinary, words
+from graphmem.extraction.lexicon import is_listed, is_modifier, is_ordinary, words
 from graphmem.rows import UNTYPED, Mention
 
 LONGEST_NAME = 120  # characters
 
 _LETTER = r"[\p{Lu}\p{Ll}\p{M}\dʿʾʻ]"
+_SHORTENED = "Mrs?|Ms|Dr|Prof|St|Mt|Ft|Rev|Gen|Col|Lt|Capt|Sgt|Sen|Gov|Bros"
+_COMPOUND = "(?:born|led|run|made|era|like|only|wide|style|class|built|held)"
 _WORD = rf"""
-    (?: (?:\p{{Lu}}\.){{2,6}}                                     # U.S.
-      | (?:\p{{Lu}}|Mrs?|Ms|Dr|Prof|St|Mt|Ft|Rev|Gen|Col|Lt|Capt|Sgt|Sen|Gov)\.(?=\s{{1,2}}\p{{Lu}})
-      | (?:[ae]l-|[dl]['’]|[a-z]{{1,3}}|\d)?\p{{Lu}}{_LETTER}*+     # al-Amin, iPhone, 3M
-        (?: [-–&.](?=[\p{{Lu}}\d])(?<!\p{{Ll}}\.){_LETTER}++         # Rolls-Royce, AT&T, GPT-4
-          | ['’](?!(?:s|t|d|m|ll|re|ve)\b){_LETTER}++             # O'Brien
-          | -(?!(?:born|led|run|made|era|like|only|wide|style|class|based)\b)\p{{Ll}}{{2,5}}\b(?<!ed)
+    (?: (?:\p{{Lu}}\.){{2,6}}                                       # U.S.
+      | (?:\p{{Lu}}|{_SHORTENED})\.(?=\s{{1,3}}\p{{Lu}})              # J. or Dr. before a name
+      | (?:[ae]l-|[dl]['’]|[a-z]{{1,2}}|\d)?\p{{Lu}}{_LETTER}{{0,200}}+  # al-Amin, iPhone, 3M
+        (?: (?:[-–&]|(?<!\p{{Ll}})\.)(?=[\p{{Lu}}\d]){_LETTER}++    # Rolls-Royce, AT&T, GPT-4
+          | ['’](?!(?:s|t|d|m|ll|re|ve)\b){_LETTER}++               # O'Brien
+          | -(?!{_COMPOUND}\b)\p{{Ll}}{{2,5}}\b(?<!ed)              # Ki-moon
           | \.(?:js|com|org|net|io|ai)\b
         ){{0,4}}
         (?:\+\+|\#)? )
 """
-_SPACE = r"(?:[ \xa0]|[ ]?\r?\n[ ]{0,8})"
-_PARTICLE = r"(?:d[aeiou]|de[lnrs]|della|d[ao]s|v[ao]n|zu|te[nr]|l[ae]|[ae]l|bint?|ibn|y|a[fv]|v\.)"
+_SPACE = r"(?:[ ]?\xa0[ ]?|[ ]|[ ]?\r?\n[ ]{0,8})"
+_PARTICLE = (
+    r"(?:d[aeiou]|de[lnrs]|della|d[ao]s|v[ao]n|zu|te[nr]|l[ae]|[ae]l|bint?|ibn|y|a[fpv]|v\.)"
+)
 _NICKNAME = r"""(?:["“][ ]?\p{Lu}\p{Ll}{1,12}[ ]?["”][ ])"""
 _RUN = regex.compile(
     rf"""(?<![\p{{Lu}}\p{{Ll}}\d/\\@=\#$]|\w[._])
@@ -42,10 +46,12 @@ _TOKEN = re.compile(r"\S+")
 _MARKUP = " \t\r\n*_#>-+•[(`"
 _OPENING_PUNCTUATION = ":|\"“‘'«—!?"
 _NEXT_WORD = re.compile(r" ?(['’]\w+|\w+|\S)")
-_NUMBER_AFTER = re.compile(r" \d{1,3}(?:\.\d{1,2})?(?![\w%]|[,.:/–-]\d| ?[–-] ?\d)")
+_NUMBER_AFTER = re.compile(
+    r" (?!1\d{3}|20\d\d)\d{1,4}(?:\.\d{1,2})?(?![\w%]|[,.:/–-]\d| ?[–-] ?\d)"
+)
 _YEAR_BEFORE = re.compile(r"(?<![\d–-])(?:1[89]|20)\d\d(?: ?[–-] ?\d\d(?:\d\d)?)? \Z")
 _LEGAL_AFTER = re.compile(r" ?, (?:Inc|Ltd|LLC|Jr|Sr)\b| (?:plc|ltd|inc)\b")
-_ADVERB_OR_PARTICIPLE = re.compile(r"\w{3}(?:ly|[^e]ed)$")
+_AFTER_PRONOUN_I = re.compile(r"['’](?:m|ll|ve|d)\b| (?:am|have|do|think|love|can|will|would)\b")
 
 
 class Usage:
@@ -78,7 +84,7 @@ def capitalised_names(
     """The names in `text[start:end]`, a stretch of the sentence that begins at `sentence_start`."""
     runs: list[_Run] = []
     for match in _RUN.finditer(text, start, end):
-        for run in _trimmed(text, match.start(), match.end(), sentence_start, usage):
+        for run in _trimmed(text, match.start(), match.end(), sentence_start):
             gap = text[runs[-1].end : run.start].strip() if runs else ""
             if gap and _belong_together(runs[-1], gap, run):
                 runs[-1].words += [gap, *run.words]
@@ -104,28 +110,26 @@ def next_word(text: str, at: int) -> str:
     return following[1].replace("’", "'") if following else ""
 
 
-def _trimmed(text: str, start: int, end: int, sentence_start: int, usage: Usage) -> list[_Run]:
+def previous_word(text: str, at: int) -> str:
+    """The word before a position, with any mark that clings to it."""
+    before = text[max(0, at - 20) : at].split()
+    return before[-1] if before else ""
+
+
+def _trimmed(text: str, start: int, end: int, sentence_start: int) -> list[_Run]:
     """What is left of a run without its opening word, its dates and its job title."""
-    before = text[max(sentence_start, start - 12) : start].rstrip(_MARKUP)
-    opens = not before or before[-1] in _OPENING_PUNCTUATION or not before.strip("0123456789.)")
     parts = text[start:end].lower().replace(".", "").split()
-    first, last = 0, len(parts)
-    if opens and _is_opener(parts, text[start:end], usage):
-        first = 1
+    opens = _is_capital_forced(text[max(sentence_start, start - 12) : start])
+    first = int(opens and _is_opener(parts, text[start:end]))
+    last = len(parts)
     while first < last and parts[first] in words("calendar") and not _names_one(parts[first:]):
         first += 1
-    while first < last and (
-        parts[last - 1].endswith("day") and parts[last - 1] in words("calendar")
-    ):
+    while first < last and _is_stray(parts[last - 1], text, end):
         last -= 1
-    person = _after_role(parts, first, last)
-    if (first, last, person) == (0, len(parts), 0):
+    pieces = _pieces(parts, first, last)
+    if pieces == [(0, len(parts), UNTYPED)]:
         return [_Run(start, end, parts, opens)]
     spans = [token.span() for token in _TOKEN.finditer(text, start, end)]
-    pieces = [(first, last, UNTYPED)]
-    if person:  # "British Prime Minister Tony Blair"
-        office = next(i for i in range(first, person) if parts[i] in words("office"))
-        pieces = [(first, office, UNTYPED), (person, last, "Person")]
     return [
         _Run(spans[a][0], spans[b - 1][1], parts[a:b], opens and a == 0, type)
         for a, b, type in pieces
@@ -133,24 +137,31 @@ def _trimmed(text: str, start: int, end: int, sentence_start: int, usage: Usage)
     ]
 
 
-def _is_opener(parts: list[str], written: str, usage: Usage) -> bool:
+def _is_capital_forced(before: str) -> bool:
+    before = before.rstrip(_MARKUP)
+    return not before.strip("0123456789.)") or before[-1] in _OPENING_PUNCTUATION
+
+
+def _is_opener(parts: list[str], written: str) -> bool:
     """Whether a run's first word is capitalised only because it comes first."""
     word = parts[0]
-    if written[:2].isupper() and word in ("us", "who", "it"):
+    if written[1:2] == "." or (written[:2].isupper() and word in ("us", "who")):
         return False
+    if len(parts) == 1:
+        return False  # `_is_name` weighs a lone word
     if word in words("opener"):
-        return not (word == "will" and len(parts) > 1) and written[1:2] != "."
-    if len(parts) == 1 or not is_ordinary(word) or word in words("rank"):
+        return word not in words("given")
+    if not is_ordinary(word) or word in words("office") or word in words("head_first"):
         return False
-    rest_is_a_name = parts[1] in words("given") or parts[1] in words("honorific")
-    if word in words("head_first") or (word in words("role") and rest_is_a_name):
-        return False
-    return (
-        rest_is_a_name
-        or _ADVERB_OR_PARTICIPLE.search(word) is not None
-        and word != "united"
-        and not is_listed(parts[1])
-    )
+    is_before_name = parts[1] in words("given") or parts[1] in words("honorific") or parts[1] == "i"
+    return is_before_name or (is_modifier(word) and not is_listed(parts[1]) and word != "united")
+
+
+def _is_stray(word: str, text: str, end: int) -> bool:
+    """Whether a run's last word only happens to follow a name: "told Mira I would", "on Monday"."""
+    if word == "i":
+        return _AFTER_PRONOUN_I.match(text, end) is not None
+    return word == "the" or (word.endswith("day") and word in words("calendar"))
 
 
 def _names_one(parts: list[str]) -> bool:
@@ -160,19 +171,25 @@ def _names_one(parts: list[str]) -> bool:
     return parts[0] in ("april", "may", "june", "august", "jan") or is_listed(parts[1])
 
 
-def _after_role(parts: list[str], first: int, last: int) -> int:
-    """Where a person's name begins after a job title in the run, or 0."""
-    if last - first < 2 or is_listed(parts[last - 1]) and last - first < 3:
-        return 0
-    for at in range(last - 1, first, -1):
-        role, word = parts[at - 1], parts[at]
-        is_title = role in words("role") or (
-            role in ("king", "queen", "emperor") and at - 1 == first and last - at > 1
-        )
-        if is_title and word not in words("office") and word not in words("suffix"):
-            is_person = word in words("given") or not is_listed(word)
-            return at if is_person and not _is_head(parts[last - 1]) else 0
-    return 0
+def _pieces(parts: list[str], first: int, last: int) -> list[tuple[int, int, str]]:
+    """Part a person from the words before them: "British Prime Minister Tony Blair"."""
+    if last - first > 1 and not _is_head(parts[last - 1]):
+        for at in range(last - 1, first, -1):
+            if _begins_person(parts[at - 1], parts[at:last]):
+                offices = (i for i in range(first, at) if parts[i] in words("office"))
+                return [(first, next(offices, at), UNTYPED), (at, last, "Person")]
+    return [(first, last, UNTYPED)]
+
+
+def _begins_person(previous: str, rest: list[str]) -> bool:
+    word = rest[0]
+    if previous.rpartition("-")[2] in words("demonym"):
+        return len(rest) > 1 and word in words("given") and previous not in words("given")
+    if previous in ("king", "queen", "emperor"):  # but "Queen Victoria" is her whole name
+        return len(rest) > 1 and word in words("given")
+    if previous not in words("role") or word in words("suffix"):
+        return False
+    return word in words("given") or word in words("honorific") or not is_listed(word)
 
 
 def _is_head(word: str) -> bool:
@@ -181,37 +198,37 @@ def _is_head(word: str) -> bool:
 
 def _belong_together(left: _Run, gap: str, right: _Run) -> bool:
     """Whether two runs and the word between them are one name."""
-    if len(gap) > 6 or len(left.words) > 10 or right.type == "Person":
+    if len(left.words) > 10 or right.type == "Person":
         return False
-    last = left.words[-1]
-    if gap in ("of", "of the"):
-        if last in words("role") or (left.opens and len(left.words) == 1 and _is_plain(last)):
-            return False
-        is_single = len(left.words) == 1 and right.words[-1] not in words("head_organization")
-        return (
-            is_single
-            or is_listed(last)
-            or last in words("suffix")
-            or left.words[0] in words("rank")
-        )
-    if gap in ("for", "on", "for the"):
-        return last in words("institution")
-    if gap == "and":  # "Department of Health and Safety"
-        return (
-            "of" in left.words
-            and _is_plain(last)
-            and is_ordinary(right.words[0])
-            and len(right.words) < 3
-        )
-    if gap in ("'s", "’s"):  # "St. Mary's Church", "People's Republic"
-        return (
-            left.words[0] in ("st", "saint")
-            or (len(right.words) == 1 and _is_head(right.words[0]))
-            or last in ("people", "women", "men", "children")
-        )
-    if gap == "the":  # "Alexander the Great"
-        return len(right.words) == 1 and (last in words("given") or last in words("suffix"))
+    last, is_one_word = left.words[-1], len(right.words) == 1
+    match gap.replace("’", "'"):
+        case "of" | "of the":
+            return _takes_of(left, right)
+        case "for" | "for the" | "on":
+            return last in words("institution")
+        case "and":  # "Department of Health and Safety"
+            is_field = "of" in left.words and _is_plain(last)
+            return is_field and is_one_word and is_ordinary(right.words[0])
+        case "'s":  # "St. Mary's Church", "People's Republic"
+            is_owner = left.words[0] in ("st", "saint", "people", "women", "men", "children")
+            return is_owner or (is_one_word and _is_head(right.words[0]))
+        case "the":  # "Alexander the Great", "Rage Against the Machine"
+            is_epithet = is_one_word and (last in words("given") or last in words("suffix"))
+            return is_epithet or (len(left.words) > 1 and last in words("preposition"))
     return gap in ("&", "upon")
+
+
+def _takes_of(left: _Run, right: _Run) -> bool:
+    """True for "Bank of England" and "Joan of Arc"; false for "CEO of Acme", "Li Wei of Acme"."""
+    first, last = left.words[0], left.words[-1]
+    if last in words("role"):
+        return False
+    if len(left.words) > 1:
+        is_royal = first in words("rank") or words("forename").issuperset(left.words)
+        return is_listed(last) or last in words("suffix") or is_royal
+    if left.opens and _is_plain(last):
+        return False
+    return is_listed(last) or right.words[-1] not in words("head_organization")
 
 
 def _is_plain(word: str) -> bool:
@@ -224,7 +241,7 @@ def _is_name(text: str, run: _Run, usage: Usage) -> bool:
     if len(written) > LONGEST_NAME:
         return False
     if len(run.words) > 1:
-        is_shouted = written.isupper() and all(map(is_listed, run.words))
+        is_shouted = written.isupper() and (all(map(is_listed, run.words)) or len(run.words) > 4)
         return not is_shouted and not words("nameless").issuperset(run.words)
     word = run.words[0]
     if len(word) == 1:
@@ -252,7 +269,7 @@ def _opens_as_name(written: str, following: str, usage: Usage) -> bool:
     if is_ordinary(word.partition("-")[0]) or word in usage.lower:
         return False
     is_plural = word.endswith("s") and following in ("are", "were", "have", "can", "of", "from")
-    return not is_plural
+    return not is_plural and following not in ("!", "?", ".")  # alone, it is an exclamation
 
 
 def _widen(text: str, run: _Run, start: int, end: int) -> None:

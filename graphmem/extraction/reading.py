@@ -10,8 +10,8 @@ import regex
 from graphmem.extraction.chinese import chinese_names, is_chinese
 from graphmem.extraction.keys import name_key
 from graphmem.extraction.lexicon import is_ordinary, words
-from graphmem.extraction.names import Usage, capitalised_names, mention_at, next_word
-from graphmem.rows import UNTYPED, Chunk, Mention, Source
+from graphmem.extraction.names import Usage, capitalised_names, mention_at, next_word, previous_word
+from graphmem.rows import Chunk, Mention, Source
 from graphmem.text.sentences import sentence_spans
 
 _SMALL = (
@@ -114,12 +114,10 @@ def _is_work(text: str, quoted: regex.Match[str]) -> bool:
     if quoted[0].startswith("《"):
         return True
     work, following = quoted["work"], next_word(text, quoted.end())
-    before = text[max(0, quoted.start() - 20) : quoted.start()].split()
-    is_nickname = following.istitle() and bool(before) and before[-1].istitle()
-    is_exclaimed = (
-        work[-1] in "!?" or (not before or before[-1][-1] in '.,!?"”') and quoted[0][-2] in ",."
-    )
-    is_speech = is_exclaimed or following in ("said", "cried", "asked", "replied")
+    previous = previous_word(text, quoted.start())
+    is_nickname = following.istitle() and previous.istitle()
+    is_whole_sentence = not previous[-1:].isalnum() and quoted[0][-2] in ",."
+    is_speech = work[-1] in "!?" or is_whole_sentence or following in ("said", "cried", "asked")
     is_blank = words("nameless").issuperset(name_key(work).split()) or work.isdigit()
     return not (is_nickname or is_speech or is_blank)
 
@@ -129,17 +127,12 @@ def _known(text: str, start: int, end: int, name: str) -> Iterator[Mention]:
     at = text.find(name, start, end) if name else -1
     while at >= 0:
         stop = at + len(name)
-        before = text[max(start, at - 20) : at]
-        previous = before.split()[-1] if before.strip() and before[-1] == " " else ""
+        previous = previous_word(text, at) if at > start else ""
+        follows_name = previous.istitle() and previous.isalpha()
         is_inside = (
-            _is_cased(before[-1:])
-            or _is_cased(text[stop : stop + 1])
-            or (
-                previous.istitle()
-                and previous.isalpha()
-                and previous.lower() not in words("opener")
-            )
-            or next_word(text, stop)[:1].isupper()
+            any(map(_is_cased, text[max(0, at - 1) : at] + text[stop : stop + 1]))
+            or (follows_name and previous.lower() not in words("opener"))
+            or (stop < end and next_word(text, stop)[:1].isupper())
         )
         if not is_inside or is_chinese(name):
             yield mention_at(text, at, stop)
@@ -156,11 +149,25 @@ def names_in_heading(
     """Capitals prove little in a heading: a name there is known from the prose, or is unusual."""
     mentions = []
     for found in names_in_prose(text, start, end, usage):
-        if found.key in keys or not any(map(is_ordinary, found.key.split())):
+        if found.key in keys or _is_unmistakable(text, found, start, usage):
             mentions.append(found)
         else:
             mentions += _known_within(text, found, keys)
     return mentions
+
+
+def _is_unmistakable(text: str, found: Mention, line_start: int, usage: Usage) -> bool:
+    parts = found.key.split()
+    if any(map(is_ordinary, parts)):
+        return False
+    is_plain_word = len(parts) == 1 and found.name[1:].islower()
+    follows_lower_case = found.start > line_start and previous_word(text, found.start).islower()
+    is_known = (
+        found.name in usage.capitalised
+        or found.key in words("given")
+        or found.key in words("place")
+    )
+    return not is_plain_word or follows_lower_case or is_known
 
 
 def _known_within(text: str, run: Mention, keys: set[str]) -> Iterator[Mention]:
@@ -169,5 +176,5 @@ def _known_within(text: str, run: Mention, keys: set[str]) -> Iterator[Mention]:
     for index, (start, _) in enumerate(spans):
         for _, end in reversed(spans[index:]):
             if start >= taken and name_key(text[start:end]) in keys:
-                yield mention_at(text, start, end, UNTYPED)
+                yield mention_at(text, start, end)
                 taken = end

@@ -7,17 +7,21 @@ import regex
 from graphmem.extraction.chinese import is_chinese
 from graphmem.extraction.entity_types import ASIDE, type_of_description, type_of_name
 from graphmem.extraction.keys import bare, name_key, qualified
-from graphmem.extraction.lexicon import is_listed, is_ordinary, words
+from graphmem.extraction.lexicon import is_ordinary, words
 from graphmem.extraction.names import LONGEST_NAME
 from graphmem.extraction.reading import TITLE_CASE, Sentence, is_title_case
 from graphmem.rows import UNTYPED, Mention
 
 _BRACKETED = re.compile(r"(.+?) ?[(（]([^()（）]+)[)）]")
+_IS = re.compile(rf"{ASIDE}(?:is|was|are|were) ")
 _DEFINED = regex.compile(
-    rf"""["“*_]{{0,2}} ?({TITLE_CASE}){ASIDE}(?:is|was|are|were) (?:an?|the)\b"""
-    r"|(\p{Han}{2,12}?)(?:[（(]|，?是|，为)"
+    rf"""["“*_]{{0,2}} ?({TITLE_CASE}){ASIDE}(?:is|was) (?:an?|the) ([^.;]+)"""
 )
-_OTHER_NAME = re.compile(r"(?:known as|known professionally as|born|stage name|née)[ \"“]{1,3}\Z")
+_DEFINED_IN_CHINESE = regex.compile(r"\p{Han}[\p{Han}·]{1,11}?(?=[（(]|，?是|，为)")
+_OTHER_NAME = re.compile(
+    rf"{ASIDE}[ ,(]*(?:(?:also|better|best|commonly) )?(?:known(?: professionally)? as|born)[ \"“]+"
+)
+_FILE_NAME = re.compile(r"\.(?:md|txt|pdf|docx?|html?|csv|jsonl?)$")
 _QUESTION_WORDS = ("how", "why", "what", "when", "where", "who", "re", "fwd")
 _OPENING = 300  # characters
 
@@ -27,7 +31,7 @@ def titled_subject(title: str, opening: str) -> Mention | None:
     title = " ".join(title.split())
     if not title or len(title) > LONGEST_NAME:
         return None
-    name, qualifier = _split_title(title)
+    name, qualifier = _split_title(title, opening[:_OPENING])
     key = name_key(name)
     if not _names_something(name, key, opening[:_OPENING], bool(qualifier)):
         return None
@@ -45,17 +49,16 @@ def place_key(key: str, qualifier: str) -> str:
     return key if qualified(key, qualifier) in words("home") else qualified(key, qualifier)
 
 
-def _split_title(title: str) -> tuple[str, str]:
+def _split_title(title: str, opening: str) -> tuple[str, str]:
     """Part a name from its qualifier: "Esmeralda (1922 film)", "Paris, Texas"."""
     if bracketed := _BRACKETED.fullmatch(title):
         return bracketed[1], bracketed[2]
     name, _, rest = title.partition(", ")
-    region = rest.rpartition(", ")[2]
-    if name_key(region) in words("region"):
-        return name, rest.partition(", ")[0] if name_key(rest.partition(", ")[0]) in words(
-            "region"
-        ) else region
-    return (name, rest) if is_rank(name_key(rest)) else (title, "")
+    for part in rest.split(", "):
+        if name_key(part) in words("region"):
+            return name, part
+    is_named_alone = opening.startswith(name) and not opening.startswith(",", len(name))
+    return (name, rest) if is_named_alone or is_rank(name_key(rest)) else (title, "")
 
 
 def is_rank(key: str) -> bool:
@@ -71,24 +74,27 @@ def is_rank(key: str) -> bool:
 def _names_something(name: str, key: str, opening: str, is_qualified: bool) -> bool:
     parts = key.split()
     said_at = opening.lower().find(name.lower())
-    is_defined = 0 <= said_at < 6 and bool(
-        re.match(rf"{ASIDE}(?:is|was|are|were) ", opening[said_at + len(name) :])
-    )
-    if is_defined and name[0] == name[0].upper():
-        return True
+    if (
+        0 <= said_at < 6
+        and _IS.match(opening, said_at + len(name))
+        and key not in words("function")
+    ):
+        return True  # the text opens by saying what it is
     if all(word in words("nameless") or word.isdigit() for word in parts):
         return False
     if is_chinese(name):
         return said_at >= 0 or (len(name) <= 12 and name.isalnum())
-    if name.islower():  # a file's stem
+    if name.islower() or "_" in name or _FILE_NAME.search(name):
         return False
-    if said_at >= 0 and name.lower() != opening.lower().rstrip(".!? ") and len(parts) < 9:
+    if name in opening and len(opening) > len(name) + 2 and is_title_case(name):
         return True
-    if _is_headline(parts) or "_" in name:
+    if _is_headline(parts):
         return False
-    if len(parts) == 1:
-        return is_qualified or not is_listed(key)
-    return is_title_case(name) or is_qualified or _is_topic(name, parts, opening)
+    if len(parts) < 3 and all(map(is_ordinary, parts)):  # "Onboarding", "Travel Expenses"
+        return is_qualified or (len(parts) == 2 and parts[1] in words("head"))
+    is_dated_event = name[:4].isdigit()  # "1998 Ohio gubernatorial election"
+    is_said = 0 <= said_at < 6 and len(parts) < 5 and len(opening) > len(name) + 2
+    return is_title_case(name) or is_qualified or is_dated_event or is_said
 
 
 def _is_headline(parts: list[str]) -> bool:
@@ -102,25 +108,16 @@ def _is_headline(parts: list[str]) -> bool:
     )
 
 
-def _is_topic(name: str, parts: list[str], opening: str) -> bool:
-    """Whether a title in sentence case is a noun phrase: "1998 Ohio gubernatorial election"."""
-    return name[:4].isdigit() or parts[-1] in words("head") and len(parts) < 3
-
-
 def defined_name(opening: str) -> str:
-    """The name that a first sentence defines, small words and all: "Too Scared to Scream is a"."""
-    defined = _DEFINED.match(opening)
-    name = (defined[1] or defined[2]) if defined else ""
-    parts = name_key(name).split()
-    is_blank = all(word in words("nameless") or word in words("opener") for word in parts)
-    if (
-        is_blank
-        or "," in name
-        or len(name) > LONGEST_NAME
-        or parts[0] in ("his", "her", "my", "our", "their", "its")
-    ):
+    """The title that a first sentence defines, small words and all: "Back to Youth is a film"."""
+    if chinese := _DEFINED_IN_CHINESE.match(opening):
+        return "" if chinese[0][0] in "这那我你他她它本该" else chinese[0]
+    defined = _DEFINED.match(opening[:_OPENING])
+    if not defined or type_of_description(defined[2]) not in ("Work", "Event"):
         return ""
-    return "" if len(parts) == 1 and is_ordinary(parts[0]) else name
+    name = defined[1]
+    is_blank = words("nameless").issuperset(name_key(name).split())
+    return "" if is_blank or len(name) > LONGEST_NAME else name
 
 
 def opening_subject(opening: Sentence) -> Mention | None:
@@ -130,21 +127,15 @@ def opening_subject(opening: Sentence) -> Mention | None:
 
 def other_names(subject: Mention, opening: Sentence) -> list[Mention]:
     """The mentions by which the first sentence introduces the subject."""
-    text = opening.chunk.text
-    leading = [
-        m for m in opening.mentions[:2] if m.start - opening.start < 30 and _matches(subject, m)
-    ]
-    if not leading:
-        return []
-    found = leading[:1]
-    for mention in opening.mentions[opening.mentions.index(found[0]) + 1 :]:
-        gap = text[found[-1].end : mention.start]
-        if len(gap) > 80 or re.search(r"\b(?:is|was|are|were)\b", gap):
-            break
-        if _OTHER_NAME.search(gap) and "née" not in gap:
+    found: list[Mention] = []
+    for mention in opening.mentions:
+        if found:
+            gap = opening.chunk.text[found[-1].end : mention.start]
+            if not _OTHER_NAME.fullmatch(gap):
+                break
             found.append(mention)
-        else:
-            break
+        elif mention.start - opening.start < 30 and _matches(subject, mention):
+            found.append(mention)
     return found
 
 
@@ -156,10 +147,9 @@ def _matches(subject: Mention, mention: Mention) -> bool:
     if len(title) < 2 or len(opening) < 2 or mention.type not in ("Person", UNTYPED):
         return False
     if set(title) <= set(opening):
-        return "of" not in opening or "of" in title
-    # "Kate Barnard" for "Catherine Ann Barnard (1875–1930)", but not for her brother "Tom Barnard".
-    return (
-        mention.type == "Person"
-        and title[-1] == opening[-1]
-        and (title[0][:2] == opening[0][:2] or len(opening) > len(title))
-    )
+        return ("of" in title or "of" not in opening) and opening[-1] not in words("suffix") - {
+            "jr"
+        }
+    # "Pete Ham" for "Peter William Ham", but "Tom Ham" may be his brother.
+    is_alike = title[0][:3] == opening[0][:3] and len(opening) > len(title)
+    return is_alike and title[-1] == opening[-1]

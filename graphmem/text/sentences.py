@@ -3,18 +3,16 @@
 import re
 from collections.abc import Iterator
 
-ABBREVIATIONS = frozenset(
-    "mr mrs ms mx dr prof rev fr hon st mt ft gen col maj lt capt cmdr adm sgt gov sen rep pres "
-    "messrs mme mlle vs v cf e.g i.e viz approx ca c b d fig figs eq vol ch pp op".split()
+_NEVER_ENDS = re.compile(
+    r"(?i:mrs?|ms|mx|dr|prof|rev|fr|hon|st|mt|ft|gen|col|maj|lt|capt|cmdr|adm|sgt|gov|sen|rep"
+    r"|pres|messrs|mme|mlle|vs|cf|e\.g|i\.e|viz|approx|figs?|eq|vol|ch|pp)|ca|[bcdv]"
 )
-# These end a sentence as often as not, so the next word decides.
-_MAY_END = frozenset("inc ltd co corp bros jr sr esq etc al dept univ ave".split())
-_BEFORE_NUMBER = frozenset(
-    "no nos p art sec jan feb mar apr jun jul aug sep sept oct nov dec".split()
-)
-_OPENERS = frozenset(
-    "The This That These It Its He She His Her They Their We I You In On At As But After "
-    "When There However".split()
+_BEFORE_NUMBER = re.compile(r"(?i:nos?|p|art|sec|op|jan|feb|mar|apr|ju[nl]|aug|sept?|oct|nov|dec)")
+# Initials and these end a sentence only if the next word plainly opens one.
+_MAY_END = re.compile(r"(?i:inc|ltd|co|corp|bros|jr|sr|esq|al|dept|univ|(?:\w+\.)*[^\W\d])")
+_OPENER = re.compile(
+    r"The|This|That|These|Its?|S?[Hh]e|His|Her|They|Their|We|I|You|In|On|At|As|But|After|When"
+    r"|There|However"
 )
 
 _MARKER = r"[ \t]*(?:\#{1,6}[ \t]|[-*+•][ \t]|\d{1,3}[.)][ \t]|\||```|~~~|(?:---+|===+)\s)"
@@ -57,23 +55,21 @@ def _breaks(text: str) -> Iterator[int]:
 
 def _ends_sentence(text: str, stop: re.Match[str], block_start: int) -> bool:
     following = stop[1]
-    if following is None:
+    if following is None:  # a stop of a script that leaves no space after it
         return True
-    if (following[0].islower() and following.islower()) or following in ",;:)":
+    if following.islower() or following in ",;:)":
         return False
     at = stop.start()
     last = _LAST_WORD.search(text, max(block_start, at - _LONGEST_ABBREVIATION), at)
     if stop[0] != "." or not last:
         return True
-    word = last[0].lower()
-    if word.isdigit():
-        numbers_a_list = at - block_start < 12 and not text[block_start : last.start()].strip(
-            " \t\n#"
-        )
-        return not numbers_a_list
-    if word in ABBREVIATIONS and (len(word) > 1 or last[0].islower()):
+    word = last[0]
+    if word.replace(".", "").isdigit():  # unless it numbers a list item or a heading
+        return at - block_start > 12 or bool(text[block_start : last.start()].strip(" \t\n#"))
+    if _NEVER_ENDS.fullmatch(word):
         return False
-    if word in _BEFORE_NUMBER:
-        return not following[0].isdigit()
-    is_initial = last[0][-1].isalpha() and word[-2:-1] in ("", ".") and word[-1] != word[-1].upper()
-    return following in _OPENERS if is_initial or word in _MAY_END else True
+    if _BEFORE_NUMBER.fullmatch(word) and following[0].isdigit():
+        return False
+    if word == "I" and at - block_start > 4:  # "World War I."
+        return len(following) > 1
+    return not _MAY_END.fullmatch(word) or _OPENER.fullmatch(following) is not None

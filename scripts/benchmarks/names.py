@@ -10,7 +10,7 @@ import argparse
 import json
 import time
 from collections import Counter, defaultdict
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,23 @@ def alias_pairs(entities: list[set[str]], among: set[str]) -> set[tuple[str, str
     return {pair for names in entities for pair in combinations(sorted(names & among), 2)}
 
 
+def unlinked_surnames(document: Document) -> set[tuple[str, str]]:
+    """Pairs such as "Boris Spassky" and "Spassky" that the labels hold as two people.
+
+    These are the lone surnames that exactly one labelled person of the document bears. The labels
+    often leave them unlinked, so precision is given both with them and without.
+    """
+    people = [each["names"] for each in document["entities"] if each["type"] == "PER"]
+    pairs = set()
+    for lone in (names[0] for names in people if len(names) == 1 and " " not in names[0]):
+        bearers = [names for names in people if any(n.endswith(f" {lone}") for n in names)]
+        if len(bearers) == 1:
+            pairs |= {
+                (min(pair), max(pair)) for pair in product([plain(lone)], map(plain, bearers[0]))
+            }
+    return pairs
+
+
 def tally(document: Document) -> Counter[str]:
     found, labelled = found_entities(document), labelled_entities(document)
     names, gold = set().union(*found), set().union(*labelled)
@@ -56,6 +73,7 @@ def tally(document: Document) -> Counter[str]:
         pairs=len(pairs),
         gold_pairs=len(gold_pairs),
         right_pairs=len(pairs & gold_pairs),
+        unlinked=len((pairs - gold_pairs) & unlinked_surnames(document)),
         words=len(document["text"].split()),
     )
 
@@ -69,6 +87,8 @@ def report(label: str, documents: list[Document]) -> None:
         f" recall {total['right'] / total['gold']:.3f}"
         f" F1 {2 * total['right'] / (total['names'] + total['gold']):.3f};"
         f" alias pairs precision {total['right_pairs'] / total['pairs']:.3f}"
+        f" ({total['right_pairs'] / (total['pairs'] - total['unlinked']):.3f} without the"
+        f" {total['unlinked']} surnames that the labels leave unlinked)"
         f" recall {total['right_pairs'] / total['gold_pairs']:.3f};"
         f" {100 * milliseconds / total['words']:.2f} ms of CPU per 100 words, scoring included"
     )
