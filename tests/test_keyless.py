@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmem.extraction.keyless import annotate
-from graphmem.extraction.keys import bare, name_key, shorter
+from graphmem.extraction.keys import bare, everyday_keys, name_key, shorter
 from graphmem.rows import ENTITY_TYPES, Chunk, Source
 from graphmem.text.sentences import sentence_spans
 
@@ -156,6 +156,7 @@ def test_shorter(key, type, short):
         ("Yesterday Mira flew to New\nYork on Monday.", ["Mira", "New York"]),
         ("Sales rose in March. However, growth slowed. Thanks! Wowza!", []),
         ("Anatoly Chubais left. Apparently Zorblat did too.", ["Anatoly Chubais", "Zorblat"]),
+        ("Boeing said no. Anne Wheeler OBE did too.", ["Boeing", "Anne Wheeler"]),
         ("I told Mira I would go.", ["Mira"]),
         ("British Prime Minister Tony Blair spoke.", ["British", "Tony Blair"]),
         ("The Bank of England met the CEO of Acme.", ["Bank of England", "Acme"]),
@@ -173,6 +174,11 @@ def test_shorter(key, type, short):
 )
 def test_names(text, expected):
     assert names(text) == expected
+
+
+def test_everyday_keys():
+    assert everyday_keys('Nicholas Scott "Nick" Cannon') == ["nicholas cannon", "nick cannon"]
+    assert everyday_keys("Nick Cannon") == everyday_keys("Joan of Arc") == []
 
 
 def test_types():
@@ -193,11 +199,19 @@ def test_types():
         ("Wrong Turn 2: Dead End", "wrong turn 2 dead end"),
         ("Esmeralda (1922 film)", "esmeralda|1922 film"),
         ("Paris, Texas", "paris|texas"),
+        ("Up and Down (1965 film)", "up and down|1965 film"),
+        ("Shang dynasty", "shang dynasty"),
+        ("Hector Macpherson Jr.", "hector macpherson jr"),
+        ("Miss America 2013", "miss america 2013"),
         ("Clarke faces ID cards rebellion", "charles clarke"),
         ("Clarke Faces Rebellion", "charles clarke"),
         ("Travel Expenses", "charles clarke"),
         ("notes", "charles clarke"),
+        ("Report (draft 2)", "charles clarke"),
+        ("Scotland 18-10 Italy", "charles clarke"),
         ("README", "charles clarke"),
+        (", Mira", "charles clarke"),
+        (".", "charles clarke"),
         ("", "charles clarke"),
     ],
 )
@@ -212,6 +226,11 @@ def test_the_subject_is_in_every_chunk():
     assert [(m.start, m.end, m.key, m.subject) for m in second.mentions] == [
         (0, 0, "franklin edwards", True)
     ]
+
+
+def test_a_book_is_not_about_whoever_comes_first():
+    assert subjects("Bob came. " + "Mira sang. " * 300) == set()
+    assert subjects("Mira sang. " * 300) == {"mira"}
 
 
 def test_an_untitled_work_keeps_its_small_words():
@@ -303,6 +322,10 @@ def test_a_pronoun_means_the_subject_only_while_the_text_is_about_it():
         "The sister of Mira lives in Oslo.",
         "Mira married Bob's sister.",
         "Mira said Bob left.",
+        "Newcastle boss Graeme Souness spoke.",
+        "Hollywood stars Tom Ham and Bob Ham came.",
+        "Acme lawyers are in Oslo.",
+        "Acme shares have risen in Oslo.",
         "Quux is a film based on a novel written by Bob.",
         "张三没有住在北京。",
     ],
@@ -314,6 +337,10 @@ def test_nothing_false_is_asserted(text):
 
 def test_a_second_clause_does_not_continue_a_list():
     assert facts("Mira lives in Oslo and Bob lives in Rome.") == [("mira", "lives in", "oslo")]
+
+
+def test_an_address_does_not_continue_a_list():
+    assert facts("Mira left Quux School, Oslo.") == [("mira", "left", "quux school")]
 
 
 def test_a_long_list_has_one_link_for_each_name():

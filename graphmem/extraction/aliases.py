@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from graphmem.extraction.entity_types import could_be_person, type_of_description
 from graphmem.extraction.keys import QUALIFIER, bare, qualified, surname
-from graphmem.extraction.lexicon import is_listed, words
+from graphmem.extraction.lexicon import is_listed, is_verb, words
 from graphmem.extraction.names import next_word, previous_word
 from graphmem.extraction.reading import Sentence
 from graphmem.extraction.subjects import is_rank, place_key
@@ -34,11 +34,8 @@ def qualify_namesakes(sentence: Sentence) -> None:
         gap = " ".join(text[left.end : right.start].split()) if right.start - left.end < 70 else "…"
         if gap == "," and _lies_in(left, right, text):
             left.type = "Place"
-            rekey(
-                left,
-                place_key(left.key, _COUNTRIES.get(right.key, right.key)),
-                "its region is named",
-            )
+            region = _COUNTRIES.get(right.key, right.key)
+            rekey(left, place_key(left.key, region), "its region is named")
         elif gap == "," and is_rank(right.key) and left.type in ("Person", UNTYPED):
             left.type = "Person"
             rekey(left, qualified(left.key, right.key), "their rank is named")
@@ -94,7 +91,7 @@ def merge_aliases(
     names: dict[str, Mention] = {}
     for mention in mentions:
         names.setdefault(mention.key, mention)
-    short_names = _short_names(names, _used_as_things(sentences), subject)
+    short_names = _short_names(names, _actors(sentences), title)
     meanings = {short: (full, why) for short, full, why in (*_acronyms(mentions), *short_names)}
     meanings.pop(title, None)
     for mention in mentions:
@@ -142,39 +139,39 @@ def _acronyms(mentions: list[Mention]) -> Iterator[Meaning]:
                 yield acronym, full, "its initials"
 
 
-def _used_as_things(sentences: list[Sentence]) -> set[str]:
-    """The keys that follow a word which a person's name would not: "the Caves", "near Roraima"."""
-    return {
-        mention.key
-        for sentence in sentences
-        for mention in sentence.mentions
-        if previous_word(sentence.chunk.text, mention.start).lower() in ("the", "in", "near")
-        or mention.name.startswith("The ")
-    }
+def _actors(sentences: list[Sentence]) -> set[str]:
+    """The keys that do or own something and, unlike "the Caves", never follow "the" or "in"."""
+    acting, impersonal = set(), set()
+    for sentence in sentences:
+        text = sentence.chunk.text
+        for mention in sentence.mentions:
+            previous = previous_word(text, mention.start).lower()
+            following = next_word(text, mention.end)
+            if previous in ("the", "in", "near") or mention.name.startswith("The "):
+                impersonal.add(mention.key)
+            elif following == "'s" or is_verb(following):
+                acting.add(mention.key)
+    return acting - impersonal
 
 
-def _short_names(
-    names: dict[str, Mention], things: set[str], subject: Mention | None
-) -> Iterator[Meaning]:
+def _short_names(names: dict[str, Mention], actors: set[str], title: str) -> Iterator[Meaning]:
     """Surnames, given names and the first word of a firm."""
-    bearers: defaultdict[str, dict[str, Mention]] = defaultdict(dict)
+    bearers: defaultdict[str, list[Mention]] = defaultdict(list)
     for full in names.values():
         for word in _short_forms(full):
-            bearers[word][full.key] = full
+            bearers[word].append(full)
+    if (last := surname(title)) and any(full.key == title for full in bearers.get(last, [])):
+        bearers[last] = [names[title]]  # a biography calls only its subject by surname
     order = {key: index for index, key in enumerate(names)}
     for key, short in names.items():
-        title, _, word = key.rpartition(" ")
-        candidates = bearers.get(word)
-        if not candidates or (title and title not in words("feminine")) or word in words("place"):
+        honorific, _, word = key.rpartition(" ")
+        if len(bearers.get(word, [])) != 1 or word in words("place"):
             continue
-        if subject and subject.key in candidates and not title and surname(subject.key) == word:
-            candidates = {subject.key: subject}  # a biography calls only its subject by surname
-        if len(candidates) > 1:
-            continue
-        (full,) = candidates.values()
+        (full,) = bearers[word]
         is_sure = full.type == "Person" and surname(full.key) == word
-        is_likely = order[full.key] < order[key] and things.isdisjoint((key, full.key))
-        if (is_sure or is_likely) and (why := _why_short_for(short, full)):
+        is_likely = order[full.key] < order[key] and (full.type != UNTYPED or key in actors)
+        is_short = not honorific or honorific in words("feminine")
+        if is_short and (is_sure or is_likely) and (why := _why_short_for(short, full)):
             full.type = "Person" if full.type == UNTYPED else full.type
             yield key, full, why
 
@@ -186,7 +183,7 @@ def _short_forms(full: Mention) -> list[str]:
     if len(parts) < 2 or not could_be_person(full):
         return []
     forms = [surname(full.key), parts[0] if full.type == "Person" else ""]
-    return [form for form in forms if form and form not in words("rank")]
+    return [form for form in dict.fromkeys(forms) if form and form not in words("rank")]
 
 
 def _why_short_for(short: Mention, full: Mention) -> str:
@@ -198,7 +195,8 @@ def _why_short_for(short: Mention, full: Mention) -> str:
         return ""
     given = full.key.partition(" ")[0]
     title = short.name.lower().replace(".", " ").split()[0]
-    if title in words("feminine") and given not in words("female"):
+    is_woman = given in words("female") or (title == "ms" and given not in words("male"))
+    if title in words("feminine") and not is_woman:
         return ""
     if title == "mr" and given in words("female"):
         return ""

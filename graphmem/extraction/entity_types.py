@@ -77,7 +77,7 @@ def type_of_name(mention: Mention) -> str:
     first = mention.key.partition(" ")[0]
     if len(parts) > 2 and (parts[-1].isdigit() or parts[-1] in words("suffix")):
         parts.pop()  # "World War II"
-    if len(parts) == 1:
+    if len(parts) < 2:
         return "Person" if first in words("given") else UNTYPED
     head = next(
         (parts[at - 1] for at in range(1, len(parts)) if parts[at] in ("of", "for")), parts[-1]

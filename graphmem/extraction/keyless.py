@@ -1,5 +1,7 @@
 """The keyless layer: mentions and statements from one source's own text, with no model."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 
 from graphmem.extraction.aliases import merge_aliases, qualify_namesakes, rekey
@@ -17,6 +19,7 @@ from graphmem.extraction.subjects import defined_name, opening_subject, other_na
 from graphmem.rows import UNTYPED, Chunk, Mention, Source
 
 _CHAT_ROLES = ("user", "assistant", "system", "tool", "human", "ai", "bot", "developer")
+_MENTIONS_IN_AN_ARTICLE = 200
 _LONGEST_TITLE = 300  # characters that are searched for names
 
 
@@ -38,11 +41,14 @@ def annotate(source: Source, chunks: list[Chunk]) -> None:
     _assign_types(sentences, mentions)
     for sentence in sentences:
         qualify_namesakes(sentence)
+    is_titled = subject is not None
     subject = subject or (opening_subject(opening) if opening else None)
     if subject:
         _introduce(subject, other_names(subject, opening) if opening else [], mentions)
     merge_aliases(sentences, mentions, subject)
     _share_types(mentions)
+    if subject and not is_titled and not _carries_the_text(subject, mentions):
+        subject = None
     for mention in mentions:
         mention.subject = subject is not None and mention.key == subject.key
 
@@ -110,6 +116,14 @@ def _introduce(subject: Mention, names: list[Mention], mentions: list[Mention]) 
     for mention in mentions:
         if mention.key in keys:
             rekey(mention, subject.key, "another name of the source's subject")
+
+
+def _carries_the_text(opening_name: Mention, mentions: list[Mention]) -> bool:
+    """A book is not about whoever comes first in it, unless it names them most."""
+    if len(mentions) <= _MENTIONS_IN_AN_ARTICLE:
+        return True
+    counts = Counter(mention.key for mention in mentions)
+    return counts[opening_name.key] == max(counts.values())
 
 
 def _fill(chunks: list[Chunk], sentences: list[Sentence], linker: Linker) -> None:

@@ -15,6 +15,7 @@ QUALIFIER = "|"
 
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:\++|#)?")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:\++|#)?")
+_NICKNAME = re.compile(r'["“] ?(\w+) ?["”]')
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\ufe0f]")
 _LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"} | dict.fromkeys("’‘ʼʻʾʿ", "'")
@@ -54,6 +55,20 @@ def shorter(key: str, type: str) -> str:
     return "" if last in words("place") else last
 
 
+def everyday_keys(name: str) -> list[str]:
+    """The keys by which other texts may call a person who is introduced in full.
+
+    'Nicholas Scott "Nick" Cannon' gives "nicholas cannon" and "nick cannon". These are good enough
+    to rank by but not to merge by: John Quincy Adams is not John Adams.
+    """
+    key = name_key(name)
+    last = surname(key)
+    if not last or key.count(" ") < 2:
+        return []
+    firsts = [key.partition(" ")[0], *map(name_key, _NICKNAME.findall(name))]
+    return [f"{first} {last}" for first in firsts]
+
+
 def surname(key: str) -> str:
     """The last name in a person's key; "" for "Plato", "Henry VIII" or "Joan of Arc"."""
     *first, last = bare(key).removesuffix(" jr").removesuffix(" sr").split(" ")
@@ -88,7 +103,7 @@ def _without_prefix(parts: list[str], text: str) -> list[str]:
     while start < len(parts) - 1 and (parts[start] == "the" or parts[start] in words("honorific")):
         start += 1
     # One word after these is too little: "Mrs. Cratchit" is not "Cratchit".
-    if len(parts) - start > 2:
+    if len(parts) - start > 2 and parts[-1].isalpha():
         is_article = parts[start] in ("a", "an") and not text.startswith("a.")
         is_wife = parts[start] in words("feminine") and parts[start + 1] in words("male")
         if is_article or (parts[start] in words("feminine") and not is_wife):

@@ -9,7 +9,7 @@ _PARTICIPLE = r"\w\w[^e]ed(?<!fred)(?<!fried)"
 _MODIFIER = re.compile(rf"(?:{_ADVERB}|{_PARTICIPLE})$")
 _DERIVED = re.compile(
     r"\w{3}(?:ing|tion|sion|ment|ness|ity|ship|ism|ist|ance|ence|ous|ful|less|ive|able|ible|ical"
-    r"|ional|[ou]ral|ial|ual|ntal|ology|ture|ize|ify|ily)s?$"
+    r"|ional|[ou]ral|ial|ual|ntal|ology|ture|ize|ify)s?$"
 )
 
 
@@ -51,3 +51,11 @@ def is_ordinary(word: str) -> bool:
 def is_modifier(word: str) -> bool:
     """Whether the word ends as an adverb or a participle does."""
     return _MODIFIER.search(word[-9:]) is not None
+
+
+def is_verb(word: str) -> bool:
+    """Whether a word that follows a sentence's subject can be its verb."""
+    is_inflected = (
+        word.endswith(("ed", "s")) and not word.endswith("ss") and word not in words("function")
+    )
+    return word.islower() and (is_inflected or word in words("verb"))

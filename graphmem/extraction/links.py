@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from graphmem.extraction.entity_types import ASIDE, type_of_kind
-from graphmem.extraction.lexicon import words
+from graphmem.extraction.lexicon import is_verb, words
 from graphmem.extraction.names import next_word
 from graphmem.extraction.reading import Sentence
 from graphmem.rows import UNTYPED, Mention, Statement
@@ -79,7 +79,7 @@ class Linker:
             and first.start - at <= 4
             and text[at : first.start].lower().strip() in ("", "the")
         ):
-            return first, first.end, not next_word(text, first.end).startswith("'")
+            return first, first.end, not _is_modifier(first, next_word(text, first.end))
         opening = _PRONOUN.match(text, at, sentence.end)
         if not opening:
             return None, at, False
@@ -91,6 +91,14 @@ class Linker:
         if not subject or not _agrees(subject, pronoun, noun):
             return None, at, False
         return subject, opening.end(), self._on_subject
+
+
+def _is_modifier(name: Mention, following: str) -> bool:
+    """Whether the real subject is the next noun: "Mira's sister", "Hollywood stars"."""
+    if following.startswith("'") or name.key.rpartition(" ")[2] in words("demonym"):
+        return True
+    is_about_people = following == "stars" or type_of_kind(following.removesuffix("s")) == "Person"
+    return is_about_people and name.type not in ("Person", "Work")
 
 
 def _agrees(subject: Mention, pronoun: str, noun: str | None) -> bool:
@@ -115,20 +123,23 @@ def _predicates(text: str, at: int, end: int, others: list[Mention]) -> Iterator
     """The actor's predicate for each name, for as long as the clause stays plain."""
     aside = _ASIDE.match(text, at, end)
     at = aside.end() if aside else at
-    predicate = ""
+    predicate = previous_type = ""
     for mention in others:
         if mention.start < at or (mention.type == "Concept" and " " not in mention.key):
             continue
         if mention.start - at > _LONGEST_GAP:
             return
         gap = " ".join(text[at : mention.start].replace('"', " ").split())
+        is_address = gap == "," and mention.type == "Place" != previous_type
+        if is_address and not predicate.endswith(" in"):  # "graduated from Quux School, Oslo"
+            return
         predicate = _continued(gap, predicate) if predicate else _verb_phrase(gap)
         if not predicate or not _ends_phrase(
             text, mention, end, is_listed=gap in (",", "and", ", and")
         ):
             return
         yield mention.key, predicate
-        at = mention.end
+        at, previous_type = mention.end, mention.type
 
 
 def _verb_phrase(gap: str) -> str:
@@ -137,11 +148,7 @@ def _verb_phrase(gap: str) -> str:
         return chinese[1]
     gap = gap.removesuffix(" the")
     copula = _COPULA.fullmatch(gap)
-    if (
-        copula
-        and _is_verb(copula[2].split()[0])
-        and words("function").isdisjoint(copula[1].split())
-    ):
+    if copula and is_verb(copula[2].split()[0]) and words("function").isdisjoint(copula[1].split()):
         return copula[2]  # "is a 1944 comedy film directed by"
     return gap if _SHORT_PHRASE.fullmatch(gap) and _is_predicate(gap.split()) else ""
 
@@ -149,8 +156,11 @@ def _verb_phrase(gap: str) -> str:
 def _is_predicate(parts: list[str]) -> bool:
     """Whether words begin with a verb, stay within one clause and end ready for an object."""
     verb = next((word for word in parts if word not in words("adverb")), "")
-    if not _is_verb(verb) or not words("second_clause").isdisjoint(parts):
+    if not is_verb(verb) or not words("second_clause").isdisjoint(parts):
         return False
+    second = "".join(parts[parts.index(verb) + 1 :][:1])
+    if verb not in words("verb") and (second in words("auxiliary") or second == "such"):
+        return False  # a plural noun: "Acme shares have risen in"
     last = parts[-1]
     if last in words("function"):
         return last in words("preposition")
@@ -163,11 +173,6 @@ def _continued(gap: str, predicate: str) -> str:
         return predicate
     _, conjunction, rest = gap.partition("and ")
     return _verb_phrase(rest) if conjunction and gap.startswith(("and ", ", and ")) else ""
-
-
-def _is_verb(word: str) -> bool:
-    is_inflected = word.endswith(("ed", "s")) and word not in words("function")
-    return is_inflected or word in words("verb")
 
 
 def _ends_phrase(text: str, mention: Mention, end: int, is_listed: bool) -> bool:

@@ -161,7 +161,8 @@ def _is_stray(word: str, text: str, end: int) -> bool:
     """Whether a run's last word only happens to follow a name: "told Mira I would", "on Monday"."""
     if word == "i":
         return _AFTER_PRONOUN_I.match(text, end) is not None
-    return word == "the" or (word.endswith("day") and word in words("calendar"))
+    is_weekday = word.endswith("day") and word in words("calendar")
+    return is_weekday or word == "the" or word in words("honour")
 
 
 def _names_one(parts: list[str]) -> bool:
@@ -185,9 +186,9 @@ def _begins_person(previous: str, rest: list[str]) -> bool:
     word = rest[0]
     if previous.rpartition("-")[2] in words("demonym"):
         return len(rest) > 1 and word in words("given") and previous not in words("given")
-    if previous in ("king", "queen", "emperor"):  # but "Queen Victoria" is her whole name
+    if previous in ("king", "queen"):  # but "Queen Victoria" is her whole name
         return len(rest) > 1 and word in words("given")
-    if previous not in words("role") or word in words("suffix"):
+    if (previous not in words("role") and previous != "emperor") or word in words("suffix"):
         return False
     return word in words("given") or word in words("honorific") or not is_listed(word)
 
@@ -262,7 +263,7 @@ def _opens_as_name(written: str, following: str, usage: Usage) -> bool:
         return not is_ordinary(word.partition("-")[0])
     if following in words("determiner") or following in ("me", "it", "you", "us", "them"):
         return written in usage.capitalised and not is_listed(word)  # most likely a verb
-    if word in words("given"):
+    if word in words("given") or (following in ("'s", "said", "says") and not is_listed(word)):
         return True
     if written in usage.capitalised:
         return word not in usage.lower or not is_ordinary(word)

@@ -16,9 +16,9 @@ from graphmem.text.sentences import sentence_spans
 
 _SMALL = (
     "(?:a|an|the|of|in|on|at|to|for|and|or|but|by|with|from|into|over|as|is|vs?\\.?|&|[-–]"
-    "|d[aeiu]|de[lrs]|l[ae]s?|el|v[ao]n|und|et|y|['’]s|n['’]t)"
+    "|d[aeiu]|de[lrs]|l[ae]s?|el|v[ao]n|und|et|y|ibn|bin|['’]s|n['’]t)"
 )
-_TITLE_WORD = r"[\p{Lu}\d][\w'’.&!?/–-]{0,30}+"
+_TITLE_WORD = r"(?:[ae]l-|[dl]['’])?[\p{Lu}\d][\w'’.&!?/–-]{0,30}+"
 # Capitalised throughout but for small words, as the title of a work is.
 TITLE_CASE = rf"{_TITLE_WORD}(?:(?: ?[,:])?(?: {_SMALL}){{0,3}} {_TITLE_WORD}){{0,11}}"
 _MARKED = regex.compile(
@@ -29,7 +29,7 @@ _MARKED = regex.compile(
 )
 _MARKS = re.compile('["“″`《]|://')
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)", re.MULTILINE)
-_TITLE_LINE = regex.compile(rf"[*_]*{TITLE_CASE}(?<![.!?]):?[*_]*")
+_TITLE_LINE = regex.compile(rf"[*_]*{TITLE_CASE}:?[*_]*")
 _HEADING_WORD = re.compile(r"\w[\w+#&-]*")
 _LONGEST_HEADING = 200
 
@@ -62,7 +62,7 @@ def sentences_of(source: Source, chunks: list[Chunk]) -> Iterator[Sentence]:
 def _is_heading(text: str) -> bool:
     if len(text) > _LONGEST_HEADING:
         return False
-    return text.startswith("#") or (text[-1] != "." and is_title_case(text))
+    return text.startswith("#") or (text[-1] not in ".!?" and is_title_case(text))
 
 
 def is_title_case(text: str) -> bool:

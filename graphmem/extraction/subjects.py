@@ -22,6 +22,7 @@ _OTHER_NAME = re.compile(
     rf"{ASIDE}[ ,(]*(?:(?:also|better|best|commonly) )?(?:known(?: professionally)? as|born)[ \"“]+"
 )
 _FILE_NAME = re.compile(r"\.(?:md|txt|pdf|docx?|html?|csv|jsonl?)$")
+_SCORE = re.compile(r" \d{1,3}-\d{1,3} ")
 _QUESTION_WORDS = ("how", "why", "what", "when", "where", "who", "re", "fwd")
 _OPENING = 300  # characters
 
@@ -33,7 +34,9 @@ def titled_subject(title: str, opening: str) -> Mention | None:
         return None
     name, qualifier = _split_title(title, opening[:_OPENING])
     key = name_key(name)
-    if not _names_something(name, key, opening[:_OPENING], bool(qualifier)):
+    if not any(map(str.isalnum, name)):
+        return None
+    if not _names_something(name, opening[:_OPENING], _is_distinguishing(qualifier)):
         return None
     subject = Mention(0, 0, name, key, subject=True)
     if qualifier:
@@ -42,6 +45,13 @@ def titled_subject(title: str, opening: str) -> Mention | None:
         is_place = "," in title and name_key(qualifier) in words("region")
         subject.type = "Place" if is_place else type_of_description(qualifier)
     return subject
+
+
+def _is_distinguishing(qualifier: str) -> bool:
+    """Whether a title's bracket says what it names: "(1922 film)", but not "(draft 2)"."""
+    return not all(
+        word in words("nameless") or word.isdigit() for word in name_key(qualifier).split()
+    )
 
 
 def place_key(key: str, qualifier: str) -> str:
@@ -71,30 +81,37 @@ def is_rank(key: str) -> bool:
     )
 
 
-def _names_something(name: str, key: str, opening: str, is_qualified: bool) -> bool:
-    parts = key.split()
-    said_at = opening.lower().find(name.lower())
+def _names_something(name: str, opening: str, is_qualified: bool) -> bool:
+    """Whether a title is a name, judged by its shape and by how the first sentence uses it."""
+    parts = name_key(name).split()
+    said_at = opening.lower().find(name.lower()) if len(opening) > len(name) + 2 else -1
+    opens_text = 0 <= said_at < 6
     if (
-        0 <= said_at < 6
+        opens_text
         and _IS.match(opening, said_at + len(name))
-        and key not in words("function")
+        and name.lower() not in words("function")
     ):
-        return True  # the text opens by saying what it is
-    if all(word in words("nameless") or word.isdigit() for word in parts):
+        return True
+    is_generic = all(word in words("nameless") or word.isdigit() for word in parts)
+    if (
+        (is_generic and not is_qualified)
+        or name.islower()
+        or "_" in name
+        or _FILE_NAME.search(name)
+    ):
         return False
     if is_chinese(name):
         return said_at >= 0 or (len(name) <= 12 and name.isalnum())
-    if name.islower() or "_" in name or _FILE_NAME.search(name):
-        return False
-    if name in opening and len(opening) > len(name) + 2 and is_title_case(name):
+    if is_title_case(name) and (opens_text or f" {name}" in opening):
         return True
-    if _is_headline(parts):
+    if _is_headline(parts) or _SCORE.search(name):
         return False
+    if len(parts) == 2 and parts[1] in words("head"):  # "Shang dynasty"
+        return True
     if len(parts) < 3 and all(map(is_ordinary, parts)):  # "Onboarding", "Travel Expenses"
-        return is_qualified or (len(parts) == 2 and parts[1] in words("head"))
+        return is_qualified
     is_dated_event = name[:4].isdigit()  # "1998 Ohio gubernatorial election"
-    is_said = 0 <= said_at < 6 and len(parts) < 5 and len(opening) > len(name) + 2
-    return is_title_case(name) or is_qualified or is_dated_event or is_said
+    return is_title_case(name) or is_qualified or is_dated_event or (opens_text and len(parts) < 5)
 
 
 def _is_headline(parts: list[str]) -> bool:
@@ -147,9 +164,7 @@ def _matches(subject: Mention, mention: Mention) -> bool:
     if len(title) < 2 or len(opening) < 2 or mention.type not in ("Person", UNTYPED):
         return False
     if set(title) <= set(opening):
-        return ("of" in title or "of" not in opening) and opening[-1] not in words("suffix") - {
-            "jr"
-        }
+        return "of" in title or "of" not in opening
     # "Pete Ham" for "Peter William Ham", but "Tom Ham" may be his brother.
     is_alike = title[0][:3] == opening[0][:3] and len(opening) > len(title)
     return is_alike and title[-1] == opening[-1]
