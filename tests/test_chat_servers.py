@@ -359,6 +359,14 @@ def test_a_broken_stream_raises(chat, fake, reply, error):
         list(stream(chat))
 
 
+def test_a_stream_that_stalls_times_out_and_keeps_its_text(models, fake):
+    fake.on("hi", SlowStream("one two", delay=600))
+    pieces = stream(models(llm_timeout=1).require("answer"))
+    with pytest.raises(Unavailable, match="in time"):
+        list(pieces)
+    assert (pieces.reply.text, pieces.reply.whole) == ("one ", False)
+
+
 @pytest.mark.parametrize("at_once", [0, 1])
 def test_closing_from_another_thread_stops_a_silent_server(chat, fake, at_once):
     slow = SlowStream("one two", delay=600, at_once=at_once)

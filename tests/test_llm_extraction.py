@@ -120,12 +120,27 @@ def test_a_malformed_fact_is_dropped_alone(fake):
         None,
         {"a": 1},
     ]
-    entities = ["Mira | person", "Oslo | City", "", 4]
+    entities = ["Mira | person", "Oslo | City", "born", "", 4]
     fake.on(EXTRACTION, {"passages": [{"id": "1", "entities": entities, "facts": facts}]})
     assert extract(fake, people(1))["0"] == Extraction(
         {"Mira": "Person", "Oslo": UNTYPED},
         [RawFact("Mira", "lives in", "Oslo", "residence", "2019"), RawFact("Mira", "likes", "tea")],
     )
+
+
+def test_a_forgotten_slot_is_filled_only_where_it_is_certain(fake):
+    types = {"Mira": "Person", "Rome": "Place", "Python": "Product"}
+    facts = [RawFact("Mira", "moved to", "Rome"), RawFact("Mira", "moved to", "Python")]
+    fake.extract_with(lambda text: Extraction(types, facts))
+    assert [fact.slot for fact in extract(fake, people(1))["0"].facts] == ["residence", ""]
+
+
+def test_the_schema_counts_the_passages(fake):
+    extract(fake, people(3))
+    passages = fake.requests[0]["response_format"]["json_schema"]["schema"]["properties"][
+        "passages"
+    ]
+    assert passages["minItems"] == passages["maxItems"] == 3
 
 
 def test_the_prompt_shows_titles_speakers_types_and_instructions(fake):

@@ -40,7 +40,7 @@ _PREAMBLE = re.compile(
     r"^(?:(?:since|from|until|till|to|on|by|as of|about|around|circa|c\.|early|late|mid|the"
     r"|in(?! \S+ (?:day|week|month|year))|spring|summer|autumn|fall|winter|of)[ -]+)+"
 )
-_NUMERIC = re.compile(r"(\d{3,4})(?:[-/.年](\d\d?)(?:[-/.月](\d\d?)[日号]?|月)?|年)?(?:[t ]\d\d:.*)?")
+_NUMERIC = re.compile(r"(\d{3,4})(?:[-/.年](\d\d?)(?:[-/.月](\d\d?)[日号]?|月)?|年)?(?:t\d.*)?")
 _COUNT = rf"(\d{{1,4}}|{'|'.join(_NUMBERS)}) ({'|'.join(_UNITS)})s?"
 _AGO = re.compile(rf"{_COUNT} ago")
 _AHEAD = re.compile(rf"in {_COUNT}")
