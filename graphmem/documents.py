@@ -1,10 +1,18 @@
 """The form in which callers hand over something to remember."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+)
 
 from graphmem import limits
 from graphmem.errors import InvalidInput
@@ -19,6 +27,11 @@ def _in_utc(moment: datetime) -> datetime:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except OverflowError as error:
         raise ValueError("the date is out of range") from error
+
+
+def _end_of_day(value: Any) -> Any:
+    is_day = type(value) is date or (isinstance(value, str) and len(value) == 10 and "-" in value)
+    return f"{value}T23:59:59.999999" if is_day else value
 
 
 def _depth(value: Any) -> int:
@@ -39,7 +52,11 @@ def plain_json(value: Any, most_bytes: int = limits.METADATA_BYTES) -> Any:
         encoded = msgspec.json.encode(value)
         if len(encoded) > most_bytes:
             raise ValueError(f"JSON may take at most {most_bytes:,} bytes here")
-        return msgspec.json.decode(encoded)
+        plain = msgspec.json.decode(encoded)
+        msgspec.msgpack.encode(plain)
+        return plain
+    except OverflowError as error:
+        raise ValueError("integers may have at most 64 bits") from error
     except (TypeError, msgspec.DecodeError) as error:
         raise ValueError(f"not JSON: {error}") from error
 
@@ -48,13 +65,19 @@ def plain_json(value: Any, most_bytes: int = limits.METADATA_BYTES) -> Any:
 Label = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Text = Annotated[str, Field(max_length=limits.SOURCE_CHARACTERS)]
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
+LastMoment = Annotated[Moment, BeforeValidator(_end_of_day)]  # a bare date includes all its day
 Metadata = Annotated[dict[str, Any], AfterValidator(plain_json)]
+
+
+_LABEL = TypeAdapter[str](Label)
 
 
 class Request(BaseModel):
     """Base of everything callers send: a misspelt field is an error, never ignored."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
 
 
 def describe(errors: Any) -> str:
@@ -71,6 +94,14 @@ def parse(model: type[M], value: Any) -> M:
         return model.model_validate(value)
     except ValidationError as error:
         raise InvalidInput(describe(error.errors())) from None
+
+
+def label(text: str, what: str = "A name or an id") -> str:
+    try:
+        return _LABEL.validate_python(text)
+    except ValidationError:
+        most = f"{limits.NAME_CHARACTERS:,}"
+        raise InvalidInput(f"{what} must be text of 1 to {most} characters.") from None
 
 
 class Document(Request):

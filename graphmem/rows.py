@@ -26,6 +26,16 @@ class Row(Struct, kw_only=True, omit_defaults=True, gc=False):
         return None
 
 
+class Head(Row, kw_only=True):
+    """A space itself. Its id is the space's name."""
+
+    epoch: str  # tells it from an earlier space of the same name
+    revision: int = 0
+    embedder: str = ""  # that made its vectors
+    reembedding: bool = False  # some vectors are still another embedder's
+    dropping: bool = False  # a deletion of the whole space has begun
+
+
 class Provenance(Row, kw_only=True):
     """What a source and each of its chunks both know, so that a query reads chunks alone."""
 
@@ -129,6 +139,7 @@ class Chunk(Provenance, kw_only=True):
     statements: list[Statement] = []
     extraction: Extraction | None = None
     failure: str = ""  # why the LLM's last attempt gave no extraction
+    embedder: str = ""
     vector: bytes = b""  # int8
     features: bytes = b""  # all that the search index reads: see `graphmem.index.features`
 
@@ -144,8 +155,8 @@ class Name(Row, kw_only=True):
     short: str = ""  # the shorter key that this one could explain: "scrooge"
     spellings: dict[str, int] = {}  # mentions, counted by how they are written
     types: dict[str, int] = {}
-    reasons: dict[str, int] = {}  # "spelling: why a source meant this name by it"
-    joins: str = ""  # the key it was merged with
+    reasons: dict[str, int] = {}  # by spelling, a newline, and why a source meant this by it
+    joins: str = ""  # the name it was merged with
     why: str = ""
     same_as: str = ""  # the entity at the end of the `joins` chain
     # Of an entity, over all the names merged into it:
@@ -167,15 +178,12 @@ class Community(Row, kw_only=True):
     title: str = ""
     summary: str = ""
     by_llm: bool = False
-    drawn_from: list[str] = []  # the chunks whose text the title and summary were made from
-    size: int = 0  # chunks beneath it when it was last clustered
-    drift: int = 0  # chunks that came or went since
+    drawn_from: dict[str, str] = {}  # each chunk that title and summary were made from: its source
+    summarised: int = 0  # chunks beneath it when the summary was written
+    size: int = 0  # chunks beneath it now
+    drift: int = 0  # chunks that came or went since it and its siblings were clustered
     chunk_ids: list[str] = []
     entity_ids: list[str] = []
-
-    @property
-    def group(self) -> str:
-        return self.parent or "top"
 
 
 class Record(Row, kw_only=True):
@@ -194,14 +202,15 @@ class Record(Row, kw_only=True):
 
 
 class Pending(Row, kw_only=True):
-    """A source that was accepted and is not yet searchable. It shares the source's id."""
+    """Accepted work on one source, whose id it shares. Its `position` is when it was accepted."""
 
+    stage: Literal["index", "learn"] = "index"  # not yet searchable, or waiting for the LLM
     job: str = ""
     source: Source
 
     @property
     def group(self) -> str:
-        return self.job
+        return self.stage
 
 
 class Change(Row, kw_only=True):
@@ -215,4 +224,5 @@ class Change(Row, kw_only=True):
         return "log"
 
 
-ROW_TYPES: tuple[type[Row], ...] = (Source, Name, Chunk, Community, Record, Pending, Change)
+# In the order in which a batch is written: a row's links point at rows before it.
+ROW_TYPES: tuple[type[Row], ...] = (Source, Name, Chunk, Community, Record, Pending, Change, Head)

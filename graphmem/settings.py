@@ -1,8 +1,9 @@
 """Every setting, read once from arguments and the environment."""
 
+from collections.abc import Callable
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, ImportString, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from graphmem.rows import ENTITY_TYPES
@@ -37,6 +38,7 @@ class Settings(BaseSettings):
     neo4j_username: str = _unprefixed("NEO4J_USERNAME", "neo4j")
     neo4j_password: SecretStr | None = _unprefixed("NEO4J_PASSWORD")
     neo4j_database: str = _unprefixed("NEO4J_DATABASE", "neo4j")
+    neo4j_realm: str = ""  # keeps installations apart that share one database
 
     llm_model: str | None = None
     openai_base_url: str | None = _unprefixed("OPENAI_BASE_URL")
@@ -56,5 +58,15 @@ class Settings(BaseSettings):
     embedder: str = "onnx:Xenova/all-MiniLM-L6-v2"
     embedder_base_url: str | None = None
     embedder_api_key: SecretStr | None = None
+    reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
+    answer_cache: bool = True
+    guard_characters: int = Field(32_000, ge=1)  # the longest chat message
+    guard_deny: list[str] = []  # regular expressions
+    guard: ImportString[Callable[[str], str | None]] | None = None  # returns why it refuses
+
+    maintain_minutes: float | None = Field(None, gt=0)  # between the service's rounds of upkeep
+    allowed_hosts: list[str] = []  # besides loopback
+    body_megabytes: int = Field(100, ge=1)
+    requests_per_second: int = Field(2000, ge=1)  # for each key, or each client without one
     index_megabytes: int = Field(2048, ge=1)  # idle spaces are evicted past this

@@ -1,1 +1,6 @@
-"""The command line."""
+"""The command line. Commands import what they need as they run, so that `--help` is instant."""
+
+from graphmem.cli import agents, asking, chatting, loading, serving
+from graphmem.cli.base import main
+
+__all__ = ["agents", "asking", "chatting", "loading", "main", "serving"]

@@ -52,7 +52,7 @@ def split(source: Source, embedder: Embedder) -> list[Chunk]:
             text = source.text[start:end]
             repeats[text] += 1
             chunk = Chunk(
-                id=make_id(source.id, text, str(repeats[text])),
+                id=make_id(source.id, header, text, str(repeats[text])),
                 source_id=source.id,
                 ordinal=len(chunks),
                 start=start,

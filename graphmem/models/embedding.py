@@ -28,6 +28,10 @@ class Embedder(Protocol):
     def token_starts(self, text: str) -> Offsets:
         """The character offset of each token."""
 
+    def close(self) -> None:
+        """Let go of any connections."""
+        return
+
 
 def quantise(vectors: Vectors) -> NDArray[np.int8]:
     """A quarter of the size, with cosines within about 0.001. Each row gets its own scale."""
@@ -51,13 +55,15 @@ def _whole(tokenizer: Tokenizer) -> Tokenizer:
     return tokenizer
 
 
-class OnnxEmbedder:
+class OnnxEmbedder(Embedder):
     """A mean-pooled sentence encoder, from a Hugging Face repository or a folder laid out alike."""
 
     window = 256
 
     def __init__(self, model: str) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it is on by default, and read at import
+        os.environ.setdefault(
+            "ORT_DISABLE_TELEMETRY", "1"
+        )  # it is on by default, and read at import
         import onnxruntime
 
         self.name = f"onnx:{model}"
@@ -111,7 +117,7 @@ def _model_file(model: str, name: str) -> str:
         ) from error
 
 
-class SentenceTransformerEmbedder:
+class SentenceTransformerEmbedder(Embedder):
     """Any sentence-transformers model, on a GPU where there is one."""
 
     def __init__(self, model: str) -> None:
@@ -120,15 +126,21 @@ class SentenceTransformerEmbedder:
 
             self._model = SentenceTransformer(model)
         except ImportError as error:
-            raise Unavailable("This embedder needs graphmem's sentence-transformers extra.") from error
+            raise Unavailable(
+                "This embedder needs graphmem's sentence-transformers extra."
+            ) from error
         except OSError as error:
             raise Unavailable(f"Could not load the embedder {model}.") from error
         self.name = f"sentence-transformers:{model}"
         self.window = min(int(self._model.max_seq_length), 512)
-        self._tokenizer = _whole(Tokenizer.from_str(self._model.tokenizer.backend_tokenizer.to_str()))
+        self._tokenizer = _whole(
+            Tokenizer.from_str(self._model.tokenizer.backend_tokenizer.to_str())
+        )
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        vectors = self._model.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+        vectors = self._model.encode(
+            list(texts), normalize_embeddings=True, show_progress_bar=False
+        )
         return np.asarray(vectors, np.float32)
 
     def token_starts(self, text: str) -> Offsets:

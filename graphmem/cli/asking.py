@@ -1,0 +1,108 @@
+"""Commands that only read."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from graphmem.cli.base import json_option, main, print_json, space_option, with_memory
+
+if TYPE_CHECKING:
+    from graphmem.memory import Memory
+
+MODES = click.Choice(["auto", "local", "global", "vector", "deep"])
+
+
+def _metadata(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    wanted: dict[str, list[str]] = {}
+    for pair in pairs:
+        field, equals, value = pair.partition("=")
+        if not equals:
+            raise click.BadParameter("give FIELD=VALUE")
+        wanted.setdefault(field, []).append(value)
+    return wanted
+
+
+@main.command()
+@click.argument("text")
+@space_option
+@click.option("--mode", type=MODES, help="[default: auto]")
+@click.option("--top-k", type=int, metavar="N", help="Passages to return.  [default: 10]")
+@click.option("--max-tokens", type=int, metavar="N", help="Of the context.  [default: 2000]")
+@click.option("--answer", is_flag=True, help="Have the LLM answer from the context.")
+@click.option("--verify", is_flag=True, help="Check that answer, and correct it once.")
+@click.option("--model", metavar="NAME", help="One of the configured models.")
+@click.option("--also", multiple=True, metavar="SPACE", help="Read this space too.")
+@click.option("--where", "metadata", multiple=True, callback=_metadata, metavar="FIELD=VALUE")
+@click.option("--source", "sources", multiple=True, metavar="ID", help="Only this source.")
+@click.option("--exclude", "exclude_sources", multiple=True, metavar="ID", help="Not this source.")
+@click.option("--since", metavar="DATE", help="Only sources dated then or later.")
+@click.option("--until", metavar="DATE", help="Only sources dated then or earlier.")
+@click.option("--as-of", metavar="DATE", help="The world at this date.")
+@click.option("--widen", type=click.Choice(["section", "document"]))
+@click.option("--rerank", type=click.Choice(["cross-encoder", "llm"]))
+@json_option
+@with_memory
+def query(memory: "Memory", text: str, space: str, as_json: bool, **options: Any) -> None:
+    """Get the cited context for a question and, with an LLM, an answer."""
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    if as_json:
+        print_json(memory.query(text, space, **given))
+    else:
+        from graphmem.cli import show
+
+        show.events(memory.stream(text, space, **given))
+
+
+@main.command()
+@click.argument("name")
+@space_option
+@click.option("--limit", type=click.IntRange(1), default=20, help="Facts and neighbours to show.")
+@json_option
+@with_memory
+def entity(memory: "Memory", name: str, space: str, limit: int, as_json: bool) -> None:
+    """Show an entity with its facts and neighbours."""
+    from graphmem.cli import show
+
+    (print_json if as_json else show.entity)(memory.entity(name, space, limit=limit))
+
+
+@main.command()
+@click.argument("start")
+@click.argument("end")
+@space_option
+@json_option
+@with_memory
+def path(memory: "Memory", start: str, end: str, space: str, as_json: bool) -> None:
+    """Show the shortest path between two entities, with the evidence for each hop."""
+    from graphmem.cli import show
+
+    (print_json if as_json else show.path)(memory.path(start, end, space))
+
+
+@main.command()
+@click.argument("root", required=False)
+@space_option
+@click.option("--depth", type=click.IntRange(1), default=1, help="Levels to show.")
+@click.option("--limit", type=click.IntRange(1), default=50, help="Communities under each parent.")
+@json_option
+@with_memory
+def communities(memory: "Memory", space: str, as_json: bool, **options: Any) -> None:
+    """Show the tree of communities, from the top or from one."""
+    from graphmem.cli import show
+
+    (print_json if as_json else show.tree)(memory.communities(space, **options))
+
+
+@main.command()
+@click.option("--space", metavar="NAME", help="[default: every space]")
+@json_option
+@with_memory
+def status(memory: "Memory", space: str | None, as_json: bool) -> None:
+    """Show what spaces hold, what failed, and what the LLM has cost."""
+    from graphmem.cli import show
+
+    names = [space] if space is not None else memory.spaces()
+    for name in names:
+        (print_json if as_json else show.status)(memory.status(name))
+    if not names and not as_json:
+        click.echo("The store is empty. Start with: graphmem ingest PATH")

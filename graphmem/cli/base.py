@@ -1,0 +1,81 @@
+"""What all commands share: the store and model options, and how failures end."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from graphmem.errors import GraphmemError
+
+if TYPE_CHECKING:
+    from graphmem.memory import Memory
+
+Command = Callable[..., None]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+space_option = click.option("--space", default="default", show_default=True, metavar="NAME")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+_store_option = click.option(
+    "--store",
+    metavar="WHERE",
+    help="A folder or a neo4j:// URL.  [default: GRAPHMEM_STORE or ./.graphmem]",
+)
+_llm_option = click.option("--llm", metavar="MODEL", help="Switch the LLM on, with this model.")
+
+
+def inert(text: object) -> str:
+    """Users' text, unable to steer a terminal."""
+    return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def with_memory(command: Command) -> Command:
+    """Give a command the options `--store` and `--llm`, and the `Memory` that they describe."""
+
+    @_store_option
+    @_llm_option
+    @wraps(command)
+    def run(store: str | None, llm: str | None, **arguments: Any) -> None:
+        shared = click.get_current_context().find_root().params
+        try:
+            with _open(store or shared["store"], llm or shared["llm"]) as memory:
+                try:
+                    command(memory, **arguments)
+                except KeyboardInterrupt:
+                    _quit_now()
+        except GraphmemError as error:
+            raise click.ClickException(inert(error)) from None
+
+    return run
+
+
+def _open(store: str | None, llm: str | None) -> "Memory":
+    from graphmem.memory import Memory
+
+    return Memory(store, **({"llm_model": llm} if llm else {}))
+
+
+def _quit_now() -> None:
+    """All that is committed is safe, so there is no need to wait for the calls under way."""
+    click.echo("\nStopped. What was stored is kept; the same command goes on from here.", err=True)
+    sys.stdout.flush()
+    os._exit(130)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="graphmem")
+@_store_option
+@_llm_option
+def main(store: str | None, llm: str | None) -> None:
+    """Turn documents and conversations into a knowledge graph, and ask it for cited context."""

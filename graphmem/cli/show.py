@@ -1,0 +1,235 @@
+"""Results as a person likes to read them. Users' text is never read as markup."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path as FilePath
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+from rich.tree import Tree
+
+from graphmem.cli.base import inert
+from graphmem.ingest.report import Estimate, IngestReport, Notice, Progress
+from graphmem.models.usage import Usage
+from graphmem.results import Branch, Entity, EntityDetail, Event, Passage, Path, Result, Topic
+from graphmem.status import Status
+
+MOST_NOTICES = 20
+SHOWN_FACTS = 6
+
+
+def say(*parts: str | tuple[str, str], indent: int = 0, err: bool = False) -> None:
+    """Print pieces of text, each plain or paired with a style."""
+    pairs = [(part, "") if isinstance(part, str) else part for part in parts]
+    text = Text.assemble(*((inert(words), style) for words, style in pairs))
+    console = Console(stderr=err, highlight=False)
+    if indent:
+        console.print(Padding.indent(text, indent))
+    else:
+        console.print(text, soft_wrap=True)
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.TextColumn("{task.fields[count]}"),
+        bars.TimeElapsedColumn(),
+    )
+    console, tasks = Console(stderr=True), dict[str, bars.TaskID]()
+    with bars.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+
+        def show(step: str, done: int, total: int | None) -> None:
+            if step not in tasks:
+                for task in tasks.values():
+                    bar.update(task, total=1, completed=1)
+                tasks[step] = bar.add_task(step, count="")
+            count = f"{done:,} of {total:,}" if total else f"{done:,}" if done else ""
+            bar.update(tasks[step], completed=done, total=total, count=count)
+
+        yield show
+
+
+def report(done: IngestReport, now: Status | None) -> None:
+    _notices("Skipped", "dim", done.skipped)
+    _notices("Problem", "red", done.problems)
+    counts = {
+        "added": done.added,
+        "updated": done.updated,
+        "unchanged": done.unchanged,
+        "pruned": done.pruned,
+    }
+    if any(counts.values()) or not done.usage.calls:
+        sources = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        say(("Sources: ", "bold"), sources or "none found")
+    if done.usage.calls:
+        work = f"read {done.extracted:,} chunks and wrote {done.summaries:,} summaries"
+        say(("LLM: ", "bold"), f"{work}, in {_usage(done.usage)}")
+    if now:
+        say((f"Space {now.space}: ", "bold"), _holdings(now))
+    if done.stopped:
+        say((done.stopped, "yellow"))
+    if done.note:
+        say((done.note, "dim"))
+
+
+def estimate(found: Estimate) -> None:
+    _notices("Problem", "red", found.problems)
+    say(f"{found.sources:,} sources, with {found.chunks:,} chunks for the LLM to read.")
+    say(("Estimate: ", "bold"), _usage(found.usage))
+    if found.cost is None:
+        say(("Set GRAPHMEM_PRICE_INPUT and GRAPHMEM_PRICE_OUTPUT to see this in money.", "dim"))
+    else:
+        say(("Cost: ", "bold"), f"about {found.cost:,.4f}")
+
+
+def status(found: Status) -> None:
+    say((f"Space {found.space}: ", "bold"), _holdings(found))
+    say(f"Embedder: {found.embedder or 'none yet'}", indent=2)
+    chunks = f"{found.extracted:,} chunks read, {found.waiting:,} not read, {found.failed:,} failed"
+    say(f"LLM: {chunks}", indent=2)
+    say(f"Usage: {_usage(found.usage)}", indent=2)
+    if found.pending:
+        say(f"Waiting: {found.pending:,} sources", indent=2)
+    for failure in found.failures[:MOST_NOTICES]:
+        say(("  Failed ", "red"), f"{failure.where}: {failure.cause}")
+
+
+def events(stream: Iterable[Event]) -> None:
+    for kind, data in stream:
+        if kind == "token":
+            print(inert(data), end="", flush=True)
+        elif kind == "done":
+            _result(data)
+
+
+def entity(found: EntityDetail) -> None:
+    say(
+        (_name(found), "bold"),
+        (f"  {found.type}, in {found.mentions:,} chunks, id {found.id}", "dim"),
+    )
+    for merge in found.merges:
+        say(f"also {merge.name}", (f": {merge.why}", "dim"), indent=2)
+    if found.namesakes:
+        say(
+            "Not to be confused with: ",
+            "; ".join(f"{_name(e)}, id {e.id}" for e in found.namesakes),
+        )
+    if found.facts:
+        say(("\nFacts", "bold"))
+    for fact in found.facts:
+        say(str(fact), (f"  {', '.join(map(_short, fact.source_ids[:3]))}", "dim"), indent=2)
+    if found.neighbours:
+        say(("\nNeighbours", "bold"))
+        say(", ".join(map(_name, found.neighbours)), indent=2)
+    if found.communities:
+        say(("\nCommunity", "bold"))
+        say(" > ".join(topic.title for topic in found.communities), indent=2)
+
+
+def path(found: Path) -> None:
+    if not found.entities:
+        say("There is no path of 5 hops or fewer.")
+        return
+    say((" → ".join(map(_name, found.entities)), "bold"))
+    for number, hop in enumerate(found.hops, 1):
+        say((f"\n{number}. ", "cyan"), str(hop))
+        for quote in hop.evidence[:1]:
+            say(
+                f"“{' '.join(quote.text.split())}”",
+                (f"  {_short(quote.source_id)}", "dim"),
+                indent=3,
+            )
+
+
+def tree(branches: list[Branch]) -> None:
+    def grow(parent: Tree, branch: Branch) -> None:
+        size = f"  {branch.size:,} chunks, id {branch.id}\n"
+        label = Text.assemble((inert(branch.title), "bold"), (size, "dim"), inert(branch.summary))
+        node = parent.add(label)
+        for child in branch.children:
+            grow(node, child)
+
+    root = Tree("Communities", guide_style="dim")
+    for branch in branches:
+        grow(root, branch)
+    Console(highlight=False).print(root)
+
+
+def _result(result: Result) -> None:
+    cited = result.cited()
+    if result.answer is not None:
+        say("\n")
+        cited = {n: item for n, item in cited.items() if f"[{n}]" in result.answer} or cited
+    if not result.found:
+        say(result.context)
+        return
+    for number, item in cited.items():
+        if isinstance(item, Passage):
+            _passage(item, result)
+        elif isinstance(item, Topic):
+            say((f"[{number}] ", "cyan"), (item.title, "bold"), (f"  {item.size:,} chunks", "dim"))
+            say(item.summary, indent=4)
+        else:
+            say((f"[{number}] ", "cyan"), str(item))
+        say()
+    for fact in [fact for fact in result.facts if fact.by_llm and fact.citation][:SHOWN_FACTS]:
+        say(("• ", "dim"), str(fact), (f" [{fact.citation}]", "cyan"))
+    for claim in result.unsupported or ():
+        say(("Unsupported: ", "yellow"), claim)
+    usage = f", LLM: {_usage(result.usage)}" if result.usage.calls else ""
+    say((f"Mode {result.mode}, {result.context_tokens:,} tokens of context{usage}", "dim"))
+
+
+def _passage(passage: Passage, result: Result) -> None:
+    heading = " > ".join(dict.fromkeys(filter(None, [passage.title[:200], *passage.section])))
+    date = passage.timestamp.date().isoformat() if passage.timestamp else ""
+    where = ", ".join(filter(None, [_short(passage.source_id), passage.location, date]))
+    say(
+        (f"[{passage.citation}] ", "cyan"),
+        (heading or passage.speaker, "bold"),
+        (f"  {where}", "dim"),
+    )
+    say(passage.text, indent=4)
+    reasons = [f"matches {', '.join(passage.why.terms[:8])}"] if passage.why.terms else []
+    if passage.why.entity:
+        origin = next(
+            (p.citation for p in result.passages if p.id == passage.why.from_passage), None
+        )
+        reasons.append(
+            f"reached through {passage.why.entity}" + (f" from [{origin}]" if origin else "")
+        )
+    say(("; ".join(reasons) or "close in meaning", "dim italic"), indent=4)
+
+
+def _notices(kind: str, style: str, notices: list[Notice]) -> None:
+    for notice in notices[:MOST_NOTICES]:
+        say((f"{kind}: ", style), f"{_short(notice.where)}: {notice.cause}", err=True)
+    if (more := len(notices) - MOST_NOTICES) > 0:
+        say((f"{kind}: ", style), f"{more:,} more; --json lists them all.", err=True)
+
+
+def _holdings(found: Status) -> str:
+    return (
+        f"{found.sources:,} sources, {found.chunks:,} chunks, {found.entities:,} entities, "
+        f"{found.communities:,} communities"
+    )
+
+
+def _usage(usage: Usage) -> str:
+    tokens = f"{usage.prompt_tokens:,} prompt tokens and {usage.completion_tokens:,} reply tokens"
+    return f"{usage.calls:,} calls, {tokens}"
+
+
+def _name(entity: Entity) -> str:
+    return f"{entity.name} ({entity.qualifier})" if entity.qualifier else entity.name
+
+
+def _short(source_id: str) -> str:
+    return source_id.removeprefix(f"{FilePath.cwd()}/")

@@ -1,0 +1,156 @@
+"""A space's communities in memory, and a draft of changes to them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import structs
+
+from graphmem.rows import Community
+
+TOP = ""  # the parent of the coarsest communities
+
+
+class Tree:
+    """Ways to walk a hierarchy."""
+
+    def __getitem__(self, id: str) -> Community:
+        raise NotImplementedError
+
+    def child_ids(self, id: str) -> Iterable[str]:
+        raise NotImplementedError
+
+    def leaf_id(self, member: str) -> str | None:
+        """Of the leaf that lists a chunk or an entity."""
+        raise NotImplementedError
+
+    def children(self, id: str = TOP) -> list[Community]:
+        """Largest first."""
+        return sorted(map(self.__getitem__, self.child_ids(id)), key=lambda c: (-c.size, c.id))
+
+    def lineage(self, id: str | None) -> list[Community]:
+        """A community and its ancestors, coarsest first."""
+        found = []
+        while id:
+            found.append(self[id])
+            id = found[-1].parent
+        return found[::-1]
+
+    def path(self, member: str) -> list[Community]:
+        """The communities that hold a chunk or an entity, coarsest first."""
+        return self.lineage(self.leaf_id(member))
+
+    def subtree(self, id: str) -> Iterator[Community]:
+        """A community and all beneath it, parents first."""
+        stack = [self[id]] if id else self.children()
+        while stack:
+            yield (node := stack.pop())
+            stack += map(self.__getitem__, self.child_ids(node.id))
+
+    def chunk_ids(self, id: str) -> list[str]:
+        return [chunk for node in self.subtree(id) for chunk in node.chunk_ids]
+
+    def entity_ids(self, id: str) -> list[str]:
+        return [entity for node in self.subtree(id) for entity in node.entity_ids]
+
+
+class Hierarchy(Tree):
+    """The communities as committed. Its rows are never changed in place."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[str, Community] = {}
+        self.untidy: set[str] = set()  # communities that wait for a summary
+        self.checked = 0  # index rows before this one are known to be placed
+        self._children: defaultdict[str, set[str]] = defaultdict(set)
+        self._leaves: dict[str, str] = {}
+
+    def __getitem__(self, id: str) -> Community:
+        return self.nodes[id]
+
+    def child_ids(self, id: str) -> Iterable[str]:
+        return self._children.get(id, ())
+
+    def leaf_id(self, member: str) -> str | None:
+        return self._leaves.get(member)
+
+    @property
+    def nbytes(self) -> int:
+        """A rough figure."""
+        return 130 * len(self._leaves) + 2000 * len(self.nodes)
+
+    def replace(self, ids: Iterable[str], communities: Iterable[Community]) -> None:
+        """Forget `ids`, then take in `communities`."""
+        for id in ids:
+            if old := self.nodes.pop(id, None):
+                self._children[old.parent].discard(id)
+                self.untidy.discard(id)
+                for member in old.chunk_ids + old.entity_ids:
+                    if self._leaves.get(member) == id:
+                        del self._leaves[member]
+        for new in communities:
+            self.nodes[new.id] = new
+            self._children[new.parent].add(new.id)
+            self._leaves.update(dict.fromkeys(new.chunk_ids + new.entity_ids, new.id))
+            if not new.summary:
+                self.untidy.add(new.id)
+
+
+class Draft(Tree):
+    """Changes laid over a hierarchy, which queries go on reading until they are committed."""
+
+    def __init__(self, base: Hierarchy) -> None:
+        self.changed: dict[str, Community] = {}
+        self.removed: set[str] = set()
+        self._base = base
+        self._children: dict[str, set[str]] = {}
+        self._leaves: dict[str, str | None] = {}
+
+    def __getitem__(self, id: str) -> Community:
+        return self.changed.get(id) or self._base[id]
+
+    def __contains__(self, id: str) -> bool:
+        return id in self.changed or (id in self._base.nodes and id not in self.removed)
+
+    def child_ids(self, id: str) -> Iterable[str]:
+        return self._children[id] if id in self._children else self._base.child_ids(id)
+
+    def leaf_id(self, member: str) -> str | None:
+        return self._leaves[member] if member in self._leaves else self._base.leaf_id(member)
+
+    def edit(self, id: str) -> Community:
+        """A copy that may be changed in place, apart from its members and its parent."""
+        if id not in self.changed:
+            self.changed[id] = structs.replace(self._base[id])
+        return self.changed[id]
+
+    def set_members(self, id: str, chunk_ids: list[str], entity_ids: list[str]) -> None:
+        leaf = self.edit(id)
+        self._leaves.update(dict.fromkeys(leaf.chunk_ids + leaf.entity_ids))
+        leaf.chunk_ids, leaf.entity_ids = chunk_ids, entity_ids
+        self._leaves.update(dict.fromkeys(chunk_ids + entity_ids, id))
+
+    def add(self, node: Community) -> None:
+        self.removed.discard(node.id)
+        self.changed[node.id] = node
+        self._siblings(node).add(node.id)
+        self._leaves.update(dict.fromkeys(node.chunk_ids + node.entity_ids, node.id))
+
+    def remove(self, node: Community) -> None:
+        self._siblings(node).discard(node.id)
+        self._leaves.update(dict.fromkeys(node.chunk_ids + node.entity_ids))
+        self.changed.pop(node.id, None)
+        self.removed.add(node.id)
+
+    def resize(self, leaf_id: str, change: int) -> None:
+        for node in self.lineage(leaf_id):
+            node = self.edit(node.id)
+            node.size += change
+            node.drift += abs(change)
+
+    def blank(self, id: str) -> None:
+        node = self.edit(id)
+        node.title, node.summary, node.by_llm, node.drawn_from = "", "", False, {}
+
+    def _siblings(self, node: Community) -> set[str]:
+        if node.parent not in self._children:
+            self._children[node.parent] = set(self._base.child_ids(node.parent))
+        return self._children[node.parent]

@@ -1,0 +1,7 @@
+"""Keys and health checks."""
+
+from graphmem.facade.core import Core
+
+
+class Operations(Core):
+    pass

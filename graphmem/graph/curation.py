@@ -1,0 +1,64 @@
+"""Merge and split entities by hand. Each is a stored rule, so it holds for later ingests too."""
+
+import secrets
+from collections.abc import Sequence
+
+from graphmem.communities.upkeep import tidy
+from graphmem.errors import InvalidInput, NotFound
+from graphmem.graph.explore import find_entities
+from graphmem.graph.rules import (
+    BY_HAND,
+    Merge,
+    add_merge,
+    add_split,
+    set_apart,
+    source_rule,
+    spelling_rule,
+)
+from graphmem.index.features import Field
+from graphmem.ingest.commit import copies, replace_chunks
+from graphmem.rows import Chunk
+from graphmem.spaces import Space
+from graphmem.text.ids import as_number, make_id
+
+
+def merge(space: Space, keep: str, other: str) -> str:
+    """Returns the id of the entity that both now are."""
+    with space.writing(indexed=True) as edit:
+        kept, joining = (find_entities(space, name)[0] for name in (keep, other))
+        if kept.id != joining.id:
+            add_merge(edit, joining.id, Merge(kept.id, BY_HAND))
+            replace_chunks(space, edit, [], [], review=[joining.id])
+    tidy(space)
+    return kept.id
+
+
+def split(space: Space, name: str, alias: str | None, sources: Sequence[str]) -> str:
+    """Set apart the mentions with one spelling, or those in some sources. Returns the new id."""
+    if bool(alias) == bool(sources):
+        raise InvalidInput("A split needs either an alias or some sources.")
+    tag = secrets.token_hex(4)
+    with space.writing(indexed=True) as edit:
+        entity = find_entities(space, name)[0].id
+        rows = space.index.lookup(Field.ENTITY, [as_number(entity)]).rows
+        old = list(edit.rows.get(Chunk, space.index.ids_of(rows)).values())
+        new = copies(old)
+        mentions = [(c, m) for c in new for m in c.mentions if m.entity == entity]
+        if alias:
+            chosen = [(c, m) for c, m in mentions if m.name.casefold() == alias.casefold()]
+            rules = {spelling_rule(m.key, m.name) for _, m in chosen}
+        else:
+            chosen = [(c, m) for c, m in mentions if c.source_id in sources]
+            rules = {source_rule(m.key, c.source_id) for c, m in chosen}
+            *lesser, fullest = sorted({set_apart(m.key, tag) for _, m in chosen}, key=len) or [""]
+            for key in lesser:
+                add_merge(edit, make_id(key), Merge(make_id(fullest), BY_HAND))
+        if not chosen:
+            raise NotFound("The entity has no such alias." if alias else "No such source names it.")
+        if len(chosen) == len(mentions):
+            raise InvalidInput("That would set apart every mention of the entity.")
+        for rule in rules:
+            add_split(edit, rule, tag)
+        replace_chunks(space, edit, old, new)
+    tidy(space)
+    return chosen[0][1].entity

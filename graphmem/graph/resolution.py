@@ -1,0 +1,210 @@
+"""Which names are one entity.
+
+A name's counts are sums over its mentions, and whom it joins depends only on the names that exist
+and on the stored rules. So the entities never depend on the order in which sources came and went.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from msgspec import structs
+
+from graphmem.extraction.keys import bare, name_key, shorter
+from graphmem.graph.rules import Rules, is_set_apart
+from graphmem.rows import UNTYPED, Chunk, Mention, Name
+from graphmem.spaces import Edit
+from graphmem.stores.protocol import Window
+from graphmem.text.ids import make_id
+
+ONLY_FULLER_NAME = "it is the only fuller form of this name in the space"
+
+
+@dataclass
+class Resolution:
+    entities: dict[str, str] = field(default_factory=dict)  # key: entity, for each name touched
+    vacated: set[str] = field(default_factory=set)  # entities that lost a name to another
+
+
+def resolve(
+    edit: Edit, rules: Rules, added: list[Chunk], removed: list[Chunk], review: Iterable[str] = ()
+) -> Resolution:
+    """Count the chunks' mentions in and out, and regroup the names that this affects.
+
+    `review` has the ids of names whose rules have changed.
+    """
+    names = _Names(edit)
+    recounted = names.recount(added, removed)
+    names.save()  # so that the store can tell who has a fuller form
+    unsettled = set(review)
+    for id in recounted:
+        before, after = names.stored.get(id), names.rows.get(id)
+        if _standing(before) != _standing(after):
+            shorts = {name.short for name in (before, after) if name and name.short}
+            unsettled |= {id, *map(make_id, shorts), *rules.joining(id)}
+    rejoined = names.rejoin(unsettled, rules)
+    names.regroup(recounted | rejoined)
+    names.save()
+    return names.resolution()
+
+
+def commonest_type(counts: dict[str, int]) -> str:
+    typed = [type for type in counts if type != UNTYPED]
+    return max(typed, key=lambda type: (counts[type], type), default=UNTYPED)
+
+
+def compatible(a: Name, b: Name) -> bool:
+    return len({commonest_type(a.types), commonest_type(b.types)} - {UNTYPED}) < 2
+
+
+def _standing(name: Name | None) -> tuple[str, str] | None:
+    """All that decides whom a name joins, and who joins it."""
+    return (name.short, commonest_type(name.types)) if name else None
+
+
+class _Names:
+    """The names that one transaction works on."""
+
+    def __init__(self, edit: Edit) -> None:
+        self.rows: dict[str, Name] = {}
+        self.stored: dict[str, Name] = {}  # as they were before the transaction
+        self._edit = edit
+        self._asked: set[str] = set()
+        self._unsaved: set[str] = set()
+
+    def load(self, ids: Iterable[str]) -> None:
+        if wanted := set(ids) - self._asked - {""}:
+            self._asked |= wanted
+            found = self._edit.rows.get(Name, wanted)
+            self.stored |= found
+            self.rows |= found
+
+    def save(self) -> None:
+        self._edit.put(Name, [self.rows[id] for id in self._unsaved if id in self.rows])
+        self._edit.delete(Name, self._unsaved - self.rows.keys())
+        self._unsaved.clear()
+
+    def recount(self, added: list[Chunk], removed: list[Chunk]) -> set[str]:
+        changes: defaultdict[str, list[tuple[Mention, int]]] = defaultdict(list)
+        for chunks, sign in ((added, 1), (removed, -1)):
+            for chunk in chunks:
+                for mention in chunk.mentions:
+                    changes[mention.key].append((mention, sign))
+        ids = {key: make_id(key) for key in changes}
+        self.load(ids.values())
+        for key, id in ids.items():
+            name = _recounted(self.rows.get(id) or Name(id=id, key=key), changes[key])
+            if not name.spellings:
+                self.rows.pop(id, None)
+                self._unsaved.add(id)
+            else:
+                self._set(name if name.same_as or name.members else _entity(name, []))
+        return set(ids.values())
+
+    def rejoin(self, ids: set[str], rules: Rules) -> set[str]:
+        """Decide anew whom each of these names joins, and return those for which it changed."""
+        self.load(ids | {rule.joins for id in ids if (rule := rules.merges.get(id))})
+        names = [self.rows[id] for id in ids if id in self.rows]
+        fuller = defaultdict(list)
+        for each in self._edit.rows.members(Name, [name.key for name in names], Window(limit=2)):
+            fuller[each.short].append(each)
+        changed = set()
+        for name in names:
+            joins, why = self._target(name, fuller[name.key], rules)
+            if (joins, why) != (name.joins, name.why):
+                self._set(structs.replace(name, joins=joins, why=why))
+                changed.add(name.id)
+        return changed
+
+    def regroup(self, ids: set[str]) -> None:
+        """Rebuild every entity that one of these names belonged to or belongs to now."""
+        involved: set[str] = set()
+        while ids := ids - involved:
+            self.load(ids)
+            involved |= ids
+            known = [
+                name for id in ids for name in (self.stored.get(id), self.rows.get(id)) if name
+            ]
+            ids = {id for name in known for id in (name.joins, name.same_as, *name.members) if id}
+        groups = defaultdict(list)
+        for id in sorted(involved & self.rows.keys()):
+            groups[self._root(id)].append(self.rows[id])
+        for root, group in groups.items():
+            members = [name for name in group if name.id != root]
+            if members or self.rows[root].members or self.rows[root].same_as:
+                self._set(_entity(self.rows[root], members))
+            for member in members:
+                blank = {"name": "", "type": UNTYPED, "aliases": [], "members": []}
+                self._set(structs.replace(member, same_as=root, **blank))
+
+    def resolution(self) -> Resolution:
+        found = Resolution({name.key: name.same_as or id for id, name in self.rows.items()})
+        for id, before in self.stored.items():
+            if id in self.rows and (before.same_as or id) != found.entities[before.key]:
+                found.vacated.add(before.same_as or id)
+        return found
+
+    def _target(self, name: Name, fuller: list[Name], rules: Rules) -> tuple[str, str]:
+        rule = rules.merges.get(name.id)
+        if rule and rule.joins in self.rows:
+            return rule
+        if len(fuller) == 1 and compatible(name, fuller[0]):
+            return fuller[0].id, ONLY_FULLER_NAME
+        return "", ""
+
+    def _root(self, id: str) -> str:
+        trail: list[str] = []
+        while id not in trail:
+            trail.append(id)
+            id = self.rows[id].joins or id
+        return min(trail[trail.index(id) :])  # rules can close a loop
+
+    def _set(self, name: Name) -> None:
+        if name != self.rows.get(name.id):
+            self.rows[name.id] = name
+            self._unsaved.add(name.id)
+
+
+def _recounted(name: Name, changes: list[tuple[Mention, int]]) -> Name:
+    spellings, types, reasons = dict(name.spellings), dict(name.types), dict(name.reasons)
+    for mention, sign in changes:
+        _count(spellings, mention.name, sign)
+        _count(types, mention.type, sign)
+        if mention.why:
+            _count(reasons, f"{mention.name}\n{mention.why}", sign)
+    short = "" if is_set_apart(name.key) else shorter(name.key, commonest_type(types))
+    return structs.replace(name, spellings=spellings, types=types, reasons=reasons, short=short)
+
+
+def _count(counts: dict[str, int], key: str, change: int) -> None:
+    if total := counts.get(key, 0) + change:
+        counts[key] = total
+    else:
+        del counts[key]
+
+
+def _entity(root: Name, members: list[Name]) -> Name:
+    spellings, types = root.spellings, root.types
+    for member in members:
+        spellings = Counter(spellings) + Counter(member.spellings)
+        types = Counter(types) + Counter(member.types)
+    name = _best_spelling(root)
+    return structs.replace(
+        root,
+        same_as="",
+        name=name,
+        type=commonest_type(types),
+        aliases=sorted(spellings.keys() - {name}),
+        members=[member.id for member in members],
+    )
+
+
+def _best_spelling(name: Name) -> str:
+    """The full form rather than a short one, and not the one shouted in a heading."""
+    if len(name.spellings) == 1:
+        return next(iter(name.spellings))
+    key = bare(name.key)
+    return max(
+        name.spellings,
+        key=lambda s: (name_key(s) == key, not s.isupper(), name.spellings[s], len(s), s),
+    )

@@ -1,0 +1,175 @@
+"""What queries and look-ups return: the same from Python, REST and `--json`."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from graphmem.models.usage import Usage
+
+
+@dataclass
+class Quote:
+    """A span of a source: `text` is exactly the source's `text[start:end]`."""
+
+    source_id: str
+    start: int
+    end: int
+    text: str
+
+
+@dataclass
+class Neighbour:
+    """A message next to the one that was found."""
+
+    source_id: str
+    speaker: str
+    text: str
+
+
+@dataclass
+class Why:
+    terms: list[str] = field(default_factory=list)  # the question's words that it holds
+    entity: str | None = None  # the name that led to it,
+    from_passage: str | None = None  # from the passage with this id
+
+
+@dataclass
+class Passage(Quote):
+    id: str
+    space: str
+    title: str
+    score: float
+    relevant: bool  # worth a place in the context
+    why: Why
+    citation: int | None = None
+    kind: str = "document"
+    section: list[str] = field(default_factory=list)
+    location: str = ""
+    timestamp: datetime | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    conversation: str = ""
+    speaker: str = ""
+    before: Neighbour | None = None
+    after: Neighbour | None = None
+
+
+@dataclass
+class Entity:
+    id: str
+    name: str
+    type: str
+    aliases: list[str] = field(default_factory=list)
+    qualifier: str = ""  # what tells it from a namesake
+
+
+@dataclass
+class Fact:
+    subject: str
+    predicate: str
+    object: str
+    subject_id: str
+    object_id: str | None  # None when the object is plain text
+    by_llm: bool = False  # else it is a link between the names of one sentence
+    slot: str = ""
+    since: str | None = None  # ISO dates, perhaps only a year or a month
+    until: str | None = None
+    superseded: bool = False
+    learned_at: datetime | None = None
+    source_ids: list[str] = field(default_factory=list)
+    evidence: list[Quote] = field(default_factory=list)
+    citation: int | None = None
+
+    def __str__(self) -> str:
+        dates = [f"{word} {date}" for word in ("since", "until") if (date := getattr(self, word))]
+        notes = ", ".join(dates + ["superseded"] * self.superseded)
+        return f"{self.subject} {self.predicate} {self.object}" + (f" ({notes})" if notes else "")
+
+
+@dataclass
+class Topic:
+    """A community."""
+
+    id: str
+    level: int
+    title: str
+    summary: str
+    size: int  # in chunks
+    by_llm: bool = False
+    space: str = ""
+    source_ids: list[str] = field(default_factory=list)  # that its summary is drawn from
+    citation: int | None = None
+
+
+@dataclass
+class Branch(Topic):
+    """A community within the tree. `children` is filled as deep as was asked."""
+
+    parent: str | None = None
+    child_count: int = 0
+    children: list["Branch"] = field(default_factory=list)
+    entities: list[Entity] = field(default_factory=list)  # the most mentioned
+
+
+@dataclass
+class Result:
+    mode: str  # the one that served the query: "auto" becomes "local", "global" or "vector"
+    context: str = ""
+    context_tokens: int = 0
+    found: bool = False  # whether anything relevant was
+    passages: list[Passage] = field(default_factory=list)
+    entities: list[Entity] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    communities: list[Topic] = field(default_factory=list)
+    follow_ups: list[str] = field(default_factory=list)  # that mode "deep" asked
+    answer: str | None = None
+    cached: bool = False
+    unsupported: list[str] | None = None  # with `verify`: claims that the evidence lacks
+    usage: Usage = field(default_factory=Usage)
+
+    def cited(self) -> dict[int, Passage | Fact | Topic]:
+        """What each number in the context stands for."""
+        items: list[Passage | Fact | Topic] = [*self.facts, *self.communities, *self.passages]
+        return dict(sorted({item.citation: item for item in items if item.citation}.items()))
+
+
+@dataclass
+class Merge:
+    name: str
+    why: str
+
+
+@dataclass
+class EntityDetail(Entity):
+    mentions: int = 0  # in so many chunks
+    source_ids: list[str] = field(default_factory=list)  # of the chunks that were read
+    merges: list[Merge] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+    neighbours: list[Entity] = field(default_factory=list)
+    namesakes: list[Entity] = field(default_factory=list)
+    communities: list[Topic] = field(default_factory=list)  # coarsest first
+
+
+@dataclass
+class Path:
+    """`hops[i]` links `entities[i]` and `entities[i + 1]`. Both are empty if there is no path."""
+
+    entities: list[Entity] = field(default_factory=list)
+    hops: list[Fact] = field(default_factory=list)
+
+
+@dataclass
+class SourceInfo:
+    id: str
+    title: str
+    kind: str
+    timestamp: datetime | None
+    learned_at: datetime | None
+    metadata: dict[str, Any]
+    text: str  # in a listing, only its opening
+
+
+class Event(NamedTuple):
+    """One step of a streamed reply."""
+
+    type: str
+    data: Any

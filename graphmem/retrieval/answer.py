@@ -1,0 +1,102 @@
+"""Have the LLM answer from a context, citing only what is in it."""
+
+import re
+from collections.abc import Container, Generator, Iterable, Iterator
+from contextlib import closing
+
+from pydantic import BaseModel
+
+from graphmem.models.chat import Chat
+from graphmem.models.usage import Meter
+from graphmem.results import Event, Result
+from graphmem.retrieval.prompts import ANSWER_TOKENS, about, room_for_context
+from graphmem.retrieval.query import Query
+from graphmem.retrieval.search import retrieve
+from graphmem.spaces import Space
+
+UNKNOWN = "I don't know: nothing in memory bears on this."
+
+ANSWER = (
+    "Answer the question from the numbered context alone, briefly, in the language of the "
+    "question. After each claim put the number of its evidence in square brackets, like [1]. "
+    "Prefer what is current to what is marked outdated. If the context does not hold the answer, "
+    "say that you don't know."
+)
+CHECK = (
+    "Check the answer against the context. In `unsupported`, quote each claim of the answer that "
+    "the context does not support; list none if all are supported."
+)
+CORRECT = "Answer again without these claims, which the context does not support:"
+
+_CITATION = re.compile(r" ?\[(\d{1,4}(?:\s*[,;]\s*\d{1,4})*)\]")
+_MAY_OPEN_CITATION = re.compile(r" ?(?:\[[\d,;\s]{0,40})?\Z")
+
+
+class Check(BaseModel):
+    unsupported: list[str]
+
+
+def respond(spaces: list[Space], query: Query) -> Generator[Event]:
+    """The events "context", then "token" for each piece of an answer, then "done"."""
+    wants_answer = query.answer or query.verify
+    chat = spaces[0].models.chats.require("answer", query.model) if wants_answer else None
+    if chat:
+        room = room_for_context(chat, query.query) - ANSWER_TOKENS * query.verify
+        query = query.model_copy(update={"max_tokens": max(50, min(query.max_tokens, room))})
+    with spaces[0].spending() as meter:
+        result = retrieve(spaces, query.query, query, meter)
+        yield Event("context", result)
+        if chat:
+            pieces = []
+            with closing(_answer(result, query, chat, meter)) as answer:
+                for piece in answer:
+                    pieces.append(piece)
+                    yield Event("token", piece)
+            result.answer = "".join(pieces).strip()
+        result.usage = meter.usage
+    yield Event("done", result)
+
+
+def keep_citations(pieces: Iterable[str], valid: Container[int]) -> Iterator[str]:
+    """The text without citations to what the context lacks, however it was cut into pieces."""
+
+    def checked(citation: re.Match[str]) -> str:
+        kept = "".join(f"[{n}]" for n in re.findall(r"\d+", citation[1]) if int(n) in valid)
+        return kept and citation[0][: citation[0].index("[")] + kept
+
+    held = ""
+    for piece in pieces:
+        held += piece
+        end = _MAY_OPEN_CITATION.search(held, max(0, len(held) - 42))
+        ready, held = held[: end.start() if end else None], end[0] if end else ""
+        if ready := _CITATION.sub(checked, ready):
+            yield ready
+    if held:
+        yield held
+
+
+def _answer(result: Result, query: Query, chat: Chat, meter: Meter) -> Generator[str]:
+    if not result.found:
+        result.unsupported = [] if query.verify else None
+        yield UNKNOWN
+        return
+    messages = about(ANSWER, result.context, query.query)
+    if not query.verify:
+        with closing(chat.stream(messages, meter, max_tokens=ANSWER_TOKENS)) as stream:
+            yield from keep_citations(stream, result.cited())
+        return
+    # A checked answer is held back until it stands.
+    text = chat.complete(messages, meter, max_tokens=ANSWER_TOKENS).text
+    if unsupported := _unsupported(text, result, query, chat, meter):
+        messages.append({"role": "assistant", "content": text})
+        messages.append({"role": "user", "content": "\n- ".join([CORRECT, *unsupported])})
+        text = chat.complete(messages, meter, max_tokens=ANSWER_TOKENS).text
+        unsupported = _unsupported(text, result, query, chat, meter)
+    result.unsupported = unsupported
+    yield from keep_citations([text], result.cited())
+
+
+def _unsupported(text: str, result: Result, query: Query, chat: Chat, meter: Meter) -> list[str]:
+    messages = about(CHECK, result.context, f"{query.query}\nAnswer: {text}")
+    claims = chat.structured(messages, Check, meter, max_tokens=400).unsupported
+    return [claim for claim in claims if claim.strip()]

@@ -1,0 +1,218 @@
+"""Gather what one space has on a question: passages, entities, facts and communities."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from graphmem.extraction.keys import bare
+from graphmem.graph.facts import (
+    claims_in,
+    ends_of,
+    entities_by_id,
+    facts_from,
+    timelines,
+    use_names,
+)
+from graphmem.index.index import Index
+from graphmem.models.embedding import Vectors
+from graphmem.results import Entity, Fact, Neighbour, Passage, Result, Topic, Why
+from graphmem.retrieval import themes
+from graphmem.retrieval.filters import Mask, allowed_rows, written_by
+from graphmem.retrieval.query import Search
+from graphmem.retrieval.ranking import Ranked, Ranking, match, rank
+from graphmem.rows import Chunk, Source
+from graphmem.spaces import Space
+from graphmem.text.ids import hashed
+
+MOST_FACTS, MOST_COMMUNITIES = 20, 3
+WEIGHED = 100  # candidates, when recency or importance has a say
+TOPIC_TOKENS = 110  # that a summary usually takes
+
+
+def gather(space: Space, question: str, search: Search) -> Result:
+    """The evidence, not yet fitted into a context."""
+    is_global = search.mode == "global" or (search.mode == "auto" and themes.is_broad(question))
+    topic = themes.topic_of(question) if is_global else ""
+    vector = space.embedder(space.head()).embed([question])[0]
+    topic_vector = space.embedder().embed([topic])[0] if topic else None
+    with space.reading() as head:
+        space.embedder(head)
+        if not space.index.chunks:
+            return Result("vector" if search.mode == "auto" else search.mode)
+        found = _Gathering(space, search, question, vector)
+        result = found.passages()
+        if is_global and space.hierarchy.nodes:
+            result.mode = "global"
+            result.communities = found.themes(topic, topic_vector)
+            for passage in result.passages:  # a survey of everything has no best passage
+                passage.relevant &= bool(topic) and search.mode == "auto"
+        elif search.mode != "vector":
+            found.graph(result)
+    if search.widen:
+        _widen(space, result.passages, search.widen)
+    return result
+
+
+class _Gathering:
+    """One question against an index that is held still."""
+
+    def __init__(self, space: Space, search: Search, question: str, vector: Vectors) -> None:
+        self._space, self._index, self._search = space, space.index, search
+        self._question, self._vector = question, vector
+        self._any_date = allowed_rows(space.index, search)
+        self._allowed = written_by(space.index, self._any_date, search)
+        self._ranking = self._rank(self._allowed)
+        self._chunks: dict[int, Chunk] = {}
+
+    def passages(self) -> Result:
+        ranked = self._ranking.chunks
+        beside = _beside(self._index, [each.row for each in ranked], self._allowed)
+        self._read([*(row for each in ranked for row in (each.row, each.via)), *beside.values()])
+        passages = [self._passage(each, beside) for each in ranked if each.row in self._chunks]
+        return Result("vector", passages=passages)
+
+    def themes(self, topic: str, vector: Vectors | None) -> list[Topic]:
+        space, allowed, budget = self._space, self._allowed, self._search.max_tokens
+        if vector is None:
+            return themes.cover(space, allowed, budget)
+        if not any(
+            each.relevant for each in rank(self._index, topic, vector, allowed, 3, False).chunks
+        ):
+            return []
+        share = 2 if self._search.mode == "auto" else 1  # `auto` leaves room for passages
+        most = max(1, budget // TOPIC_TOKENS // share)
+        return themes.on_topic(space, match(self._index, topic, vector), allowed, most)
+
+    def graph(self, result: Result) -> None:
+        """Add the entities that the question names or that led somewhere, and what is theirs."""
+        ranking = self._rank(self._any_date) if self._search.as_of else self._ranking
+        relevant = [each for each in ranking.chunks if each.relevant]
+        chunks = self._read([each.row for each in relevant])
+        keys = {*ranking.names, *(each.link for each in relevant)}
+        mentions = [mention for chunk in chunks for mention in chunk.mentions]
+        focus = dict.fromkeys(m.entity for m in mentions if hashed(bare(m.key)) in keys)
+        result.facts = self._facts(chunks, set(focus))
+        ids = dict.fromkeys([*focus, *ends_of(result.facts)])
+        if self._allowed.sum() == self._index.chunks:
+            entities = entities_by_id(self._space, ids)
+            use_names(result.facts, entities)
+        else:  # an entity's stored names may come from an excluded source
+            entities = {m.entity: Entity(m.entity, m.name, m.type) for m in reversed(mentions)}
+        result.entities = [entities[id] for id in ids if id in entities]
+        hierarchy = self._space.hierarchy
+        leaves = dict.fromkeys(filter(None, (hierarchy.leaf_id(chunk.id) for chunk in chunks)))
+        nodes = [hierarchy[id] for id in list(leaves)[:MOST_COMMUNITIES]]
+        result.communities = themes.visible(self._space, nodes, self._allowed)
+        if focus or self._search.mode == "local":
+            result.mode = "local"
+
+    def _facts(self, chunks: list[Chunk], focus: set[str]) -> list[Fact]:
+        claims = [
+            claim
+            for claim in claims_in(chunks)
+            if claim.statement.slot or claim.subject in focus or claim.object in focus
+        ]
+        history = timelines(self._space, claims, self._any_date)
+        read = {chunk.id for chunk in chunks}
+        claims += [c for timeline in history.values() for c in timeline if c.chunk.id not in read]
+        facts = facts_from(claims, history, self._search.as_of)
+        facts.sort(key=lambda fact: (not fact.superseded, not fact.slot, not fact.by_llm))
+        kept = facts[: MOST_FACTS + sum(fact.superseded for fact in facts)]
+        return sorted(kept, key=lambda fact: fact.superseded)
+
+    def _rank(self, allowed: Mask) -> Ranking:
+        search = self._search
+        weighs = search.recency or search.importance
+        count = max(search.top_k, WEIGHED) if weighs else search.top_k
+        graph = search.mode != "vector"
+        ranking = rank(self._index, self._question, self._vector, allowed, count, graph)
+        if weighs:
+            weighed = [replace(each, score=self._weighed(each)) for each in ranking.chunks]
+            weighed.sort(key=lambda each: (not each.relevant, -each.score))
+            ranking.chunks = weighed[: search.top_k]
+        return ranking
+
+    def _weighed(self, ranked: Ranked) -> float:
+        search, row = self._search, ranked.row
+        moment = np.nan_to_num(self._index["time"][row], nan=self._index["learned"][row])
+        present = search.as_of.timestamp() if search.as_of else time.time()
+        freshness = 0.5 ** (max(present - moment, 0) / 86400 / search.half_life_days)
+        importance = np.nan_to_num(self._index["importance"][row], nan=0.5)
+        total = ranked.score + search.recency * freshness + search.importance * importance
+        return float(total / (1 + search.recency + search.importance))
+
+    def _read(self, wanted: list[int | None] | list[int]) -> list[Chunk]:
+        rows = [row for row in dict.fromkeys(wanted) if row is not None]
+        if missing := [row for row in rows if row not in self._chunks]:
+            stored = self._space.rows.get(Chunk, ids := self._index.ids_of(missing))
+            self._chunks |= {
+                r: stored[id] for r, id in zip(missing, ids, strict=True) if id in stored
+            }
+        return [self._chunks[row] for row in rows if row in self._chunks]
+
+    def _passage(self, ranked: Ranked, beside: dict[tuple[int, int], int]) -> Passage:
+        def neighbour(step: int) -> Neighbour | None:
+            if not (other := self._chunks.get(beside.get((ranked.row, step), -1))):
+                return None
+            return Neighbour(other.source_id, other.speaker or other.role, other.text)
+
+        chunk, why = self._chunks[ranked.row], Why(ranked.terms)
+        if ranked.via is not None and (via := self._chunks.get(ranked.via)):
+            mentions = via.mentions + chunk.mentions
+            why.entity = next(
+                (m.name for m in mentions if hashed(bare(m.key)) == ranked.link), None
+            )
+            why.from_passage = via.id
+        return Passage(
+            chunk.source_id,
+            chunk.start,
+            chunk.end,
+            chunk.text,
+            id=chunk.id,
+            space=self._space.name,
+            title=chunk.title,
+            score=round(float(ranked.score), 6),
+            relevant=bool(ranked.relevant),
+            why=why,
+            kind=chunk.kind,
+            section=chunk.section,
+            location=chunk.location,
+            timestamp=chunk.timestamp,
+            metadata=chunk.metadata,
+            conversation=chunk.conversation,
+            speaker=chunk.speaker or chunk.role,
+            before=neighbour(-1),
+            after=neighbour(1),
+        )
+
+
+def _beside(index: Index, rows: list[int], allowed: Mask) -> dict[tuple[int, int], int]:
+    """For each message among the rows, and a step of -1 or 1: the row of its neighbour."""
+    found = {}
+    for conversation in set(index["conversation"][rows].tolist()) - {0}:
+        thread = np.flatnonzero(allowed & (index["conversation"] == conversation))
+        positions = index["position"][thread]
+        for row in (row for row in rows if index["conversation"][row] == conversation):
+            for step in (-1, 1):
+                if len(near := thread[positions == index["position"][row] + step]):
+                    found[row, step] = int(near[np.argmin(index["id"][near])])
+    return found
+
+
+def _widen(space: Space, passages: list[Passage], to: str) -> None:
+    """Stretch each passage over its section or document. The context drops the repeats."""
+    sources = space.rows.get(Source, {passage.source_id for passage in passages})
+    chunks = sorted(space.rows.members(Chunk, sources), key=lambda chunk: chunk.ordinal)
+    for passage in passages:
+        own = [chunk for chunk in chunks if chunk.source_id == passage.source_id]
+        inside = [to == "document" or chunk.section == passage.section for chunk in own]
+        first = last = next((n for n, chunk in enumerate(own) if chunk.id == passage.id), -1)
+        if first < 0:
+            continue
+        while first and inside[first - 1]:
+            first -= 1
+        while last + 1 < len(own) and inside[last + 1]:
+            last += 1
+        passage.start, passage.end = own[first].start, own[last].end
+        passage.text = sources[passage.source_id].text[passage.start : passage.end]

@@ -1,0 +1,54 @@
+"""A question, with everything that a caller can say about how to answer it."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from graphmem import limits
+from graphmem.documents import Label, LastMoment, Metadata, Moment, Request
+from graphmem.rows import Kind
+
+Mode = Literal["auto", "local", "global", "vector", "deep"]
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text
+
+
+Question = Annotated[str, Field(max_length=limits.QUERY_CHARACTERS), AfterValidator(_not_blank)]
+
+
+class Filter(Request):
+    """Which sources may be read. It holds for passages, facts and summaries alike."""
+
+    metadata: Metadata = Field({}, description="Each field must have the value, or one in a list.")
+    sources: list[Label] | None = Field(None, description="Only these source ids.")
+    exclude_sources: list[Label] = []
+    kinds: list[Kind] | None = Field(None, description="By default all but records.")
+    conversation: Label | None = Field(None, description="Only this conversation's messages.")
+    since: Moment | None = Field(None, description="A time range leaves out undated sources.")
+    until: LastMoment | None = None
+    as_of: LastMoment | None = Field(None, description="The world at this date.")
+
+
+class Search(Filter):
+    """How to retrieve."""
+
+    mode: Mode = "auto"
+    top_k: int = Field(10, ge=1, le=limits.TOP_K)
+    max_tokens: int = Field(2000, ge=1, le=limits.CONTEXT_TOKENS)
+    also: list[Label] = Field([], max_length=limits.ALSO_SPACES, description="More spaces to read.")
+    widen: Literal["section", "document"] | None = None
+    rerank: Literal["cross-encoder", "llm"] | None = None
+    recency: float = Field(0, ge=0, le=100, description="Its weight, where relevance has 1.")
+    importance: float = Field(0, ge=0, le=100, description="Its weight, where relevance has 1.")
+    half_life_days: float = Field(30, ge=0.001)
+    model: Label | None = Field(None, description="One of the configured chat models.")
+
+
+class Query(Search):
+    query: Question
+    answer: bool = False
+    verify: bool = Field(False, description="Check the answer, and correct it once.")

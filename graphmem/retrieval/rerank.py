@@ -1,0 +1,77 @@
+"""Reorder a wide list of passages with a model that reads each beside the question."""
+
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from graphmem.errors import BadReply, Unavailable
+from graphmem.models.chat import Chat
+from graphmem.models.usage import Meter
+from graphmem.results import Passage, Result
+from graphmem.retrieval.prompts import about, room_for_context
+from graphmem.text.tokens import clip
+
+CANDIDATES = 30
+
+PROMPT = (
+    "List the numbers of the passages that help to answer the question, the most helpful first. "
+    "Include those that give a step on the way to the answer."
+)
+
+
+class Helpful(BaseModel):
+    numbers: list[int]
+
+
+def by_llm(result: Result, question: str, chat: Chat, meter: Meter) -> None:
+    candidates = result.passages[:CANDIDATES]
+    share = room_for_context(chat, question) // max(len(candidates), 1) - 6
+    context = "\n".join(f"[{n}] {clip(_text(p), share)}" for n, p in enumerate(candidates, 1))
+    with suppress(BadReply):  # the first order stands
+        if candidates:
+            reply = chat.structured(
+                about(PROMPT, context, question), Helpful, meter, max_tokens=200
+            )
+            numbers = [n for n in dict.fromkeys(reply.numbers) if 0 < n <= len(candidates)]
+            for place, number in enumerate(numbers):
+                candidates[number - 1].relevant = True
+                candidates[number - 1].score = 2 - place / len(numbers)
+            _reorder(result, [passage.score / 2 for passage in result.passages])
+
+
+def by_cross_encoder(result: Result, question: str, model: str) -> None:
+    """Blended with the first score: a later hop seldom looks like an answer when read alone."""
+    if result.passages:
+        pairs = [(question, _text(passage)) for passage in result.passages]
+        logits = np.asarray(_cross_encoder(model).predict(pairs, show_progress_bar=False))
+        spread = (logits - logits.min()) / max(float(np.ptp(logits)), 1e-9)
+        for passage, logit in zip(result.passages, logits, strict=True):
+            passage.relevant |= bool(logit > 0)
+        _reorder(result, ((spread + [p.score for p in result.passages]) / 2).tolist())
+
+
+def _reorder(result: Result, scores: list[float]) -> None:
+    for passage, score in zip(result.passages, scores, strict=True):
+        passage.score = round(score, 6)
+    result.passages.sort(key=lambda passage: -passage.score)
+
+
+def _text(passage: Passage) -> str:
+    return f"{passage.title or passage.speaker}: {passage.text}".removeprefix(": ")
+
+
+@cache
+def _cross_encoder(model: str) -> Any:
+    try:
+        from sentence_transformers import CrossEncoder
+
+        return CrossEncoder(model)
+    except ImportError as error:
+        raise Unavailable(
+            "A cross-encoder needs graphmem's sentence-transformers extra."
+        ) from error
+    except OSError as error:
+        raise Unavailable(f"Could not load the reranker {model}.") from error

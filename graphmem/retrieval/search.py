@@ -1,0 +1,50 @@
+"""From a question to a context, over one space or several."""
+
+from functools import partial
+from itertools import zip_longest
+
+from graphmem.models.usage import Meter
+from graphmem.results import Result
+from graphmem.retrieval import deep, rerank
+from graphmem.retrieval.context import assemble
+from graphmem.retrieval.evidence import gather
+from graphmem.retrieval.query import Search
+from graphmem.spaces import Space
+
+
+def retrieve(spaces: list[Space], question: str, search: Search, meter: Meter) -> Result:
+    """It calls a model only for mode "deep" and for reranking."""
+    models = spaces[0].models
+    wide = search
+    if search.rerank:
+        wide = search.model_copy(update={"top_k": max(search.top_k, rerank.CANDIDATES)})
+    if search.mode == "deep":
+        chat = models.chats.require("answer", search.model)
+        result = deep.investigate(partial(_gather_all, spaces), question, wide, chat, meter)
+    else:
+        result = _gather_all(spaces, question, wide)
+    if search.rerank == "llm":
+        rerank.by_llm(result, question, models.chats.require("answer", search.model), meter)
+    elif search.rerank:
+        rerank.by_cross_encoder(result, question, models.settings.reranker)
+    del result.passages[search.top_k :]
+    assemble(result, search.max_tokens, always_summarise=search.mode == "local")
+    if search.mode == "deep":
+        result.mode = "deep"
+    return result
+
+
+def _gather_all(spaces: list[Space], question: str, search: Search) -> Result:
+    first, *others = results = [gather(space, question, search) for space in spaces]
+    if not others:
+        return first
+    passages = [passage for result in results for passage in result.passages]
+    passages.sort(key=lambda passage: (not passage.relevant, -passage.score))
+    in_turn = zip_longest(*(result.communities for result in results))
+    return Result(
+        min((result.mode for result in results), key=["global", "local", "vector"].index),
+        passages=passages[: search.top_k],
+        entities=[entity for result in results for entity in result.entities],
+        facts=[fact for result in results for fact in result.facts],
+        communities=[topic for turn in in_turn for topic in turn if topic],
+    )

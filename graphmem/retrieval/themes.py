@@ -1,0 +1,126 @@
+"""Choose community summaries: to cover a whole space, or those on a question's topic."""
+
+import re
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphmem.communities.summaries import describe
+from graphmem.graph.explore import as_topic
+from graphmem.results import Topic
+from graphmem.retrieval.filters import Mask
+from graphmem.rows import Community
+from graphmem.spaces import Space
+from graphmem.text.terms import STOP_WORDS, words
+from graphmem.text.tokens import clip, count_tokens
+
+SHORTEST_SUMMARY = 60  # tokens; rather than clip them further, show fewer
+MOST_TOPICS = 400
+TOPIC_CHUNKS = 200  # so many best matches show where a topic lies
+
+_BROAD = re.compile(
+    r"\b(?:(?:main|major|key|top|common|recurring|overall|general|central|broad|big(?:gest)?)"
+    r" (?:\w+ )?(?:themes|topics?|subjects|ideas|issues|points|trends|stories|threads|takeaways)"
+    r"|(?:main|central|overall) theme(?! (?:song|tune|music|park))"
+    r"|(?:what|which) (?:are the )?(?:themes|topics|subjects|trends)|overview|big picture|gist"
+    r"|summari[sz]e|summary of|recap|(?:is|'s|’s|been) (?:going on|happening)|what'?s new"
+    r"|what (?:is|are) (?:all )?(?:this|these|it|they|the|my|our)(?: \w+)? (?:all )?about)\b"
+    r"|主题|话题|总结|概述|概括|主要内容"
+)
+_GENERIC = re.compile(
+    r"main|major|key|top|common|recurring|overall|general|central|broad|big(?:gest)?|important"
+    r"|themes?|topics?|subjects?|ideas?|issues?|points?|trends?|stor(?:y|ies)|threads?|takeaways?"
+    r"|overview|picture|gist|summar\w+|recap|going|happening|news?|give|tell|show|list|describe"
+    r"|please|brief(?:ly)?|short|high|level|whole|entire|everything|across|all|here|five|ten|three"
+    r"|corpus|collection|data(?:set)?|doc(?:ument)?s?|files?|texts?|articles?|notes?|books?|space"
+    r"|sources?|contents?|memory|material|cover(?:s|ed)?|discuss(?:es|ed)?|appear|know|s|\d+"
+)
+_GENERIC_CHINESE = re.compile(
+    "主要|主题|话题|总结|概述|概括|内容|这些|文档|文章|哪些|什么|一下|[的是有请]"
+)
+
+
+def is_broad(question: str) -> bool:
+    return bool(_BROAD.search(question.casefold()))
+
+
+def topic_of(question: str) -> str:
+    """What is left of a question without the words that only ask for an overview."""
+    kept = words(_GENERIC_CHINESE.sub(" ", question))
+    return " ".join(w for w in kept if w not in STOP_WORDS and not _GENERIC.fullmatch(w))
+
+
+def cover(space: Space, allowed: Mask, budget: int) -> list[Topic]:
+    """The finest level that fits; or, if none does, the top communities that cover the most."""
+    hierarchy = space.hierarchy
+    level = hierarchy.children()
+    while True:
+        finer = [child for node in level for child in hierarchy.children(node.id) or [node]]
+        if len(finer) == len(level) or len(finer) > MOST_TOPICS or _cost(finer) > budget:
+            break
+        level = finer
+    topics = visible(space, _by_coverage(space, level[:MOST_TOPICS]), allowed)
+    topics = (
+        topics[: max(1, budget // (SHORTEST_SUMMARY + 25))] if _cost(topics) > budget else topics
+    )
+    if _cost(topics) > budget:
+        share = (budget - sum(count_tokens(t.title) + 8 for t in topics)) // len(topics)
+        for topic in topics:
+            if (short := clip(topic.summary, max(share, 20))) != topic.summary:
+                topic.summary = short + "…"
+    return topics
+
+
+def on_topic(space: Space, scores: NDArray[np.float32], allowed: Mask, most: int) -> list[Topic]:
+    """The communities, at any level, where the chunks that match best are thickest."""
+    scores = np.where(allowed, scores, 0)
+    rows = np.flatnonzero(scores >= max(0.5 * scores.max(), 1e-6))
+    rows = rows[np.lexsort((space.index["id"][rows], -scores[rows]))][:TOPIC_CHUNKS]
+    hits = Counter(n.id for id in space.index.ids_of(rows) for n in space.hierarchy.path(id))
+    merit = {id: count**0.5 * count / space.hierarchy[id].size for id, count in hits.items()}
+    best = sorted(merit, key=lambda id: (-merit[id], id))[:most]
+    nodes = [space.hierarchy[id] for id in best if merit[id] >= 0.25 * merit[best[0]]]
+    return visible(space, nodes, allowed)
+
+
+def visible(space: Space, nodes: list[Community], allowed: Mask) -> list[Topic]:
+    """As the filter lets them be seen: one drawn from excluded text is drawn again without it."""
+    index = space.index
+    topics, redrawn = [], []
+    for node in nodes:
+        topic, rows = as_topic(space, node), index.rows_of(node.drawn_from)
+        if not len(rows) or not allowed[rows].all():
+            rows = index.rows_of(space.hierarchy.chunk_ids(node.id))
+            if not len(rows := rows[allowed[rows]]):
+                continue
+            topic.size, topic.by_llm = len(rows), False
+            redrawn.append((topic, rows))
+        topics.append(topic)
+    summaries = describe(index, space.rows, (rows for _, rows in redrawn))
+    for (topic, _), summary in zip(redrawn, summaries, strict=True):
+        topic.title, topic.summary = summary.title, summary.text
+        topic.source_ids = list(dict.fromkeys(summary.drawn_from.values()))
+    return topics
+
+
+def _cost(nodes: list[Community] | list[Topic]) -> int:
+    return sum(count_tokens(f"{node.title} {node.summary}") + 8 for node in nodes)
+
+
+def _by_coverage(space: Space, nodes: list[Community]) -> list[Community]:
+    """Next is always the one that best stands for the part of the space not yet stood for."""
+    if len(nodes) < 3:
+        return nodes
+    index = space.index
+    centres = np.array([index.vectors(index.rows_of(n.drawn_from)).sum(axis=0) for n in nodes])
+    centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-9)
+    alike = np.maximum(centres @ centres.T, 0) ** 2
+    weights = np.sqrt([node.size for node in nodes])
+    covered, order = np.zeros(len(nodes)), list[int]()
+    for _ in nodes:
+        gains = np.maximum(alike - covered, 0) @ weights
+        gains[order] = -1
+        order.append(best := int(np.argmax(gains)))
+        covered = np.maximum(covered, alike[best])
+    return [nodes[number] for number in order]

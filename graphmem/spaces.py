@@ -1,0 +1,267 @@
+"""A space at run time: its rows in the store, and the index that follows its revision log."""
+
+import json
+import secrets
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+from weakref import WeakValueDictionary
+
+from msgspec import structs
+
+from graphmem import limits
+from graphmem.communities.hierarchy import Draft, Hierarchy
+from graphmem.documents import label
+from graphmem.errors import Conflict, NotFound
+from graphmem.index.index import Index
+from graphmem.models.embedding import Embedder
+from graphmem.models.suite import Models
+from graphmem.models.usage import Meter, Usage
+from graphmem.rows import Change, Chunk, Community, Head, Record, Row, Source
+from graphmem.stores.protocol import R, Reader, Store, Window, Writer, batched
+
+LOAD_BATCH = 20_000
+USAGE = "_usage"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def record_id(namespace: str, key: str) -> str:
+    return json.dumps([namespace, key], ensure_ascii=False)
+
+
+def read_record(rows: Reader, namespace: str, key: str) -> Record | None:
+    return next(iter(rows.get(Record, [record_id(namespace, key)]).values()), None)
+
+
+class Edit:
+    """One transaction on a space. What others follow is noted for the revision log."""
+
+    def __init__(self, rows: Writer, head: Head) -> None:
+        self.rows: Reader = rows
+        self.head = head
+        self._writer = rows
+        self._log: dict[str, dict[str, bool]] = defaultdict(dict)  # type: id: whether it remains
+
+    def put(self, type: type[R], rows: Sequence[R]) -> None:
+        if rows:
+            self._writer.put(type, rows)
+            self._note(type, (row.id for row in rows), True)
+
+    def delete(self, type: type[Row], ids: Iterable[str]) -> None:
+        if ids := list(ids):
+            self._writer.delete(type, ids)
+            self._note(type, ids, False)
+
+    def set_record(self, namespace: str, key: str, value: Any, **fields: Any) -> Record:
+        id = record_id(namespace, key)
+        record = Record(
+            id=id, namespace=namespace, key=key, value=value, updated_at=now(), **fields
+        )
+        self.put(Record, [record])
+        return record
+
+    def save(self, draft: Draft) -> None:
+        self.delete(Community, draft.removed)
+        self.put(Community, list(draft.changed.values()))
+
+    def close(self, stored: Head | None) -> None:
+        if self._log:
+            self.head.revision += 1
+            put, deleted = (
+                {
+                    type: ids
+                    for type, log in self._log.items()
+                    if (ids := [id for id in log if log[id] is remains])
+                }
+                for remains in (True, False)
+            )
+            revision = self.head.revision
+            change = Change(id=str(revision), position=revision, put=put, deleted=deleted)
+            self._writer.put(Change, [change])
+        if self.head != stored:
+            self._writer.put(Head, [self.head])
+
+    def _note(self, type: type[Row], ids: Iterable[str], remains: bool) -> None:
+        if type is Record:
+            ids = [id for id in ids if not id.startswith('["_')]
+        if type in (Source, Chunk, Community, Record):
+            for id in ids:
+                self._log[type.__name__][id] = remains
+
+
+class Space:
+    """Use `index` and `hierarchy` only inside `reading()`, or inside `writing(indexed=True)`."""
+
+    def __init__(self, name: str, store: Store, models: Models) -> None:
+        self.name = name
+        self.store = store
+        self.models = models
+        self.settings = models.settings
+        self.rows = store.reader(name)
+        self.index, self.hierarchy = Index(), Hierarchy()
+        self.learning = threading.Lock()  # so that two threads do not pay for the same LLM calls
+        self._seen: Head | None = None
+        self._lock = threading.RLock()
+
+    def exists(self) -> bool:
+        head = self.rows.get(Head, [self.name]).get(self.name)
+        return bool(head and not head.dropping)
+
+    def head(self) -> Head:
+        return self._usable(self.rows.get(Head, [self.name]).get(self.name))
+
+    def embedder(self, head: Head | None = None) -> Embedder:
+        """The configured embedder, if it is the one that made this space's vectors."""
+        if head and (head.reembedding or head.embedder not in ("", self.settings.embedder)):
+            command = "run `graphmem reembed --space SPACE`"
+            if head.reembedding:
+                raise Conflict(f"Space {self._label} is half re-embedded: {command} to finish.")
+            raise Conflict(
+                f"Space {self._label} was embedded with {head.embedder}, not "
+                f"{self.settings.embedder}: set GRAPHMEM_EMBEDDER back, or {command}."
+            )
+        return self.models.embedder
+
+    @contextmanager
+    def reading(self) -> Iterator[Head]:
+        """Bring the index up to date and hold it still. Make no model call inside."""
+        head = self.head()
+        with self._lock:
+            self._catch_up(head)
+            yield head
+
+    @contextmanager
+    def writing(self, *, create: bool = False, indexed: bool = False) -> Iterator[Edit]:
+        """A transaction, inside which no model is called. An `indexed` one may use the index,
+        which shows the space as it was when the transaction began."""
+        if indexed and not self._seen and self.exists():
+            with self.reading():
+                pass  # a first load is slow, and need not keep other writers waiting
+        with self.store.writer(self.name) as rows:
+            stored = rows.get(Head, [self.name]).get(self.name)
+            fresh = Head(id=self.name, epoch=secrets.token_hex(8)) if create else None
+            if stored and stored.dropping and create:
+                raise Conflict(f"Space {self._label} is being deleted: delete it again to finish.")
+            edit = Edit(rows, structs.replace(self._usable(stored or fresh)))
+            if indexed:
+                with self._lock:
+                    self._catch_up(edit.head)
+            yield edit
+            edit.close(stored)
+
+    @contextmanager
+    def spending(self, meter: Meter | None = None) -> Iterator[Meter]:
+        """A meter for model calls, whose total is added to the space's record on the way out."""
+        meter = meter or Meter()
+        try:
+            yield meter
+        finally:
+            if meter.usage.calls and self.exists():
+                with self.writing() as edit:
+                    edit.set_record(USAGE, "total", asdict(self.usage(edit.rows) + meter.usage))
+
+    def usage(self, rows: Reader | None = None) -> Usage:
+        record = read_record(rows or self.rows, USAGE, "total")
+        return Usage(**record.value) if record else Usage()
+
+    def unload(self) -> None:
+        with self._lock:
+            self.index, self.hierarchy, self._seen = Index(), Hierarchy(), None
+
+    @property
+    def nbytes(self) -> int:
+        return 20_000 + self.index.nbytes + self.hierarchy.nbytes
+
+    @property
+    def _label(self) -> str:
+        return repr(self.name[:80])
+
+    def _usable(self, head: Head | None) -> Head:
+        if not head or head.dropping:
+            raise NotFound(f"There is no space {self._label}: ingest something into it first.")
+        return head
+
+    def _catch_up(self, head: Head) -> None:
+        # Reads are not snapshots, so if a writer was at work meanwhile, follow it until all agree.
+        while self._advance(head) and head.revision and (latest := self.head()) != head:
+            head = latest
+
+    def _advance(self, head: Head) -> bool:
+        """Take in the revisions up to `head`, and tell whether there were any."""
+        seen = self._seen
+        same = seen and (seen.epoch, seen.reembedding) == (head.epoch, head.reembedding)
+        if seen and same and seen.revision >= head.revision:
+            return False
+        self._seen = None  # should this fail half way, the next reader starts afresh
+        mostly_dead = self.index.size > 2 * self.index.chunks + 1000
+        if seen and same and not mostly_dead and not head.reembedding:
+            self._apply(
+                self.rows.members(Change, ["log"], Window(seen.revision + 1, head.revision))
+            )
+        else:
+            self._load(head)
+        self._seen = structs.replace(head)
+        return True
+
+    def _load(self, head: Head) -> None:
+        self.index, self.hierarchy = Index(), Hierarchy()
+        if head.revision:
+            for entries in batched(self.rows.entries(), LOAD_BATCH):
+                # In mid re-embedding the vectors may differ in length, and none is used.
+                self.index.add(
+                    [(e[0], b"\1", e[2]) for e in entries] if head.reembedding else entries
+                )
+            self.hierarchy.replace([], self.rows.scan(Community))
+
+    def _apply(self, changes: list[Change]) -> None:
+        def touched(type: type[Row]) -> set[str]:
+            sides = [side for change in changes for side in (change.put, change.deleted)]
+            return {id for side in sides for id in side.get(type.__name__, ())}
+
+        if chunks := touched(Chunk):
+            self.index.remove(chunks)
+            for entries in batched(self.rows.entries(chunks), LOAD_BATCH):
+                self.index.add(entries)
+        if communities := touched(Community):
+            self.hierarchy.replace(communities, self.rows.get(Community, communities).values())
+
+
+class Spaces:
+    """One `Space` for each name. Those idle longest are let go when memory runs over."""
+
+    def __init__(self, store: Store, models: Models) -> None:
+        self.store = store
+        self.models = models
+        self._recent: OrderedDict[str, tuple[Space, int]] = OrderedDict()
+        self._in_use: WeakValueDictionary[str, Space] = WeakValueDictionary()
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def __getitem__(self, name: str) -> Space:
+        label(name, "The name of a space")
+        with self._lock:
+            space = self._in_use.get(name) or Space(name, self.store, self.models)
+            self._in_use[name] = space
+            # The last one used has probably loaded its index since it was weighed.
+            for each in [*(last for last, _ in islice(reversed(self._recent.values()), 1)), space]:
+                self._weigh(each)
+            while len(self._recent) > 1 and self._bytes > self._most_bytes:
+                self._bytes -= self._recent.popitem(last=False)[1][1]
+            return space
+
+    @property
+    def _most_bytes(self) -> int:
+        return self.models.settings.index_megabytes * limits.MEGABYTE
+
+    def _weigh(self, space: Space) -> None:
+        _, before = self._recent.pop(space.name, (space, 0))
+        self._recent[space.name] = (space, weight := space.nbytes)
+        self._bytes += weight - before
