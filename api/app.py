@@ -6,8 +6,9 @@ from fastapi import APIRouter, FastAPI
 
 from graphmem.memory import Memory
 
-from . import agents, conversations, questions, sources
+from . import agents, conversations, questions, sources, static
 from .errors import handle_errors
+from .streams import Streams
 from .web import RawPaths, TheMemory
 
 router = APIRouter(tags=["service"])
@@ -26,8 +27,10 @@ def list_spaces(memory: TheMemory) -> list[str]:
 def create_app(memory: Memory) -> FastAPI:
     app = FastAPI(title="graphmem", version=version("graphmem"), docs_url=None, redoc_url=None)
     app.state.memory = memory
+    app.state.streams = Streams()
     app.add_middleware(RawPaths)
     handle_errors(app)
     for routes in (router, sources.router, questions.router, conversations.router, agents.router):
         app.include_router(routes)
+    app.include_router(static.router)
     return app

@@ -19,11 +19,13 @@ _KINDS: list[tuple[type[Exception], int, str]] = [
     (errors.Busy, 429, "busy"),
     (errors.BadReply, 502, "bad_model_reply"),
     (errors.GraphmemError, 503, "unavailable"),
+    (Exception, 500, "internal"),
 ]
 
 
 def error_body(error: Exception) -> dict[str, Any]:
-    body: dict[str, Any] = {"code": _kind(error)[1], "message": str(error)}
+    message = str(error) if isinstance(error, errors.GraphmemError) else "The server failed."
+    body: dict[str, Any] = {"code": _kind(error)[1], "message": message}
     if isinstance(error, errors.Conflict) and error.current is not None:
         body["current"] = error.current
     return {"error": body}
