@@ -1,0 +1,125 @@
+"""Forgetting in two steps: archived, which can be undone, and then purged."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import get_args
+
+from msgspec import structs
+
+from graphmem.agents.notes import NOTE_KINDS, Forgettable, amend, every, require
+from graphmem.agents.working import pins_of
+from graphmem.errors import InvalidInput
+from graphmem.ingest.commit import replace_chunks, withdraw
+from graphmem.ingest.removal import finish_removal
+from graphmem.rows import Chunk, Pending, Record, Source
+from graphmem.spaces import Edit, Space, now
+from graphmem.stores.protocol import Reader
+
+FORGETTABLE = get_args(Forgettable)
+
+# Keys of `Source.extra`.
+ARCHIVED_AT = "archived_at"
+MERGED_INTO = "merged_into"
+DIGEST = "digest"  # the id of the one that stands in for it
+RESTORED = "restored"
+
+
+def archived(source: Source, **extra: str) -> Source:
+    extra = source.extra | extra | {ARCHIVED_AT: now().isoformat()}
+    return structs.replace(source, archived=True, extra=extra)
+
+
+def unpinned(rows: Reader, sources: Sequence[Source]) -> list[Source]:
+    pinned = {pin.key for pin in pins_of(rows, [source.id for source in sources])}
+    return [source for source in sources if source.id not in pinned]
+
+
+def untouched(edit: Edit, sources: Sequence[Source]) -> list[Source]:
+    """Those that were neither changed nor pinned while upkeep made up its mind."""
+    stored = edit.rows.get(Source, [source.id for source in sources])
+    return unpinned(edit.rows, [source for source in sources if stored.get(source.id) == source])
+
+
+def forget(space: Space, ids: Sequence[str]) -> list[str]:
+    """Archive the sources named, even documents and pinned ones."""
+    with space.writing(indexed=True) as edit:
+        sources = [source for source in require(edit.rows, ids) if not source.archived]
+        if any(source.kind not in FORGETTABLE for source in sources):
+            raise InvalidInput("Messages and records cannot be forgotten, only deleted.")
+        edit.delete(Record, [pin.id for pin in pins_of(edit.rows, ids)])
+        amend(space, edit, [archived(source) for source in sources])
+    return [source.id for source in sources]
+
+
+def unforget(space: Space, ids: Sequence[str]) -> list[str]:
+    with space.writing(indexed=True) as edit:
+        sources = [source for source in require(edit.rows, ids) if source.archived]
+        if gone := [source.id for source in sources if not source.text]:
+            raise InvalidInput(f"Memory {gone[0][:200]!r} has been purged.")
+        amend(space, edit, [_restored(source) for source in sources])
+    return [source.id for source in sources]
+
+
+def without_digest(rows: Reader, sources: Sequence[Source]) -> list[Source]:
+    """Those that were archived for a digest, which has since gone with another of its notes."""
+    digested = [source for source in sources if DIGEST in source.extra]
+    digests = rows.get(Source, {source.extra[DIGEST] for source in digested})
+    return [source for source in digested if source.extra[DIGEST] not in digests]
+
+
+def due_for_purge(space: Space, days: float) -> list[Source]:
+    sources = every(space, FORGETTABLE, archived=True)
+    spared = {source.id for source in without_digest(space.rows, sources)}
+    return [s for s in sources if s.id not in spared and _days_archived(s) >= days]
+
+
+def purge(space: Space, sources: Sequence[Source]) -> list[str]:
+    """Erase archived sources, but not the insights and digests that rest on them.
+
+    Such a source leaves a stub without text, so that deleting its id still erases all of those.
+    """
+    with space.writing(indexed=True) as edit:
+        sources = untouched(edit, sources)
+        stubs = [each for each in edit.rows.members(Source, NOTE_KINDS) if not each.text]
+        doomed = {source.id: source for source in (*sources, *stubs)}
+        needed = _needed(edit.rows, doomed)
+        chunks = _hollow(edit, [source for source in sources if source.id in needed])
+        replace_chunks(space, edit, chunks + withdraw(edit, doomed.keys() - needed), [])
+    if sources:
+        finish_removal(space)
+    return [source.id for source in sources]
+
+
+def _restored(source: Source) -> Source:
+    extra = {k: v for k, v in source.extra.items() if k not in (ARCHIVED_AT, MERGED_INTO, DIGEST)}
+    evidence = [id for id in source.evidence if id != source.extra.get(MERGED_INTO)]
+    return structs.replace(
+        source, archived=False, evidence=evidence, extra=extra | {RESTORED: True}
+    )
+
+
+def _days_archived(source: Source) -> float:
+    return (now() - datetime.fromisoformat(source.extra[ARCHIVED_AT])) / timedelta(days=1)
+
+
+def _needed(rows: Reader, doomed: dict[str, Source]) -> set[str]:
+    """Those on which a source that stays rests, directly or through others."""
+    level = [r for r in rows.dependents(doomed) if isinstance(r, Source) and r.id not in doomed]
+    needed: set[str] = set()
+    while level:
+        below = {id for source in level for id in source.evidence if id in doomed} - needed
+        needed |= below
+        level = [doomed[id] for id in below]
+    return needed
+
+
+def _hollow(edit: Edit, sources: Iterable[Source]) -> list[Chunk]:
+    """Put stubs in the sources' place. Returns their chunks, for `replace_chunks`."""
+    stubs = {
+        s.id: Source(id=s.id, kind="note", text="", archived=True, evidence=s.evidence)
+        for s in sources
+    }
+    edit.delete(Record, [row.id for row in edit.rows.dependents(stubs) if isinstance(row, Record)])
+    edit.delete(Pending, stubs)
+    edit.put(Source, list(stubs.values()))
+    return edit.rows.members(Chunk, stubs)

@@ -1,0 +1,164 @@
+"""Notes: short sources that an agent writes, and the insights and digests made from them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import structs
+from pydantic import Field
+
+from graphmem.documents import Document, Label, LastMoment, Metadata, Moment, Request
+from graphmem.errors import NotFound
+from graphmem.index.features import KINDS
+from graphmem.ingest.commit import copies, replace_chunks
+from graphmem.ingest.indexing import index_sources
+from graphmem.ingest.report import IngestReport
+from graphmem.models.parallel import threads
+from graphmem.rows import Chunk, Kind, Source
+from graphmem.spaces import Edit, Space, now
+from graphmem.stores.protocol import Reader
+
+NOTE_CHARACTERS = 32_000
+NOTE_KINDS: tuple[Kind, ...] = ("note", "insight", "digest")
+UNSCORED = 0.5
+
+Forgettable = Literal["note", "insight", "digest", "document"]
+
+
+class NewNote(Request):
+    text: str = Field(max_length=NOTE_CHARACTERS)
+    id: Label | None = Field(None, description="Sending an id again replaces that note.")
+    importance: float | None = Field(None, ge=0, le=1, description="Scored, if not given.")
+    timestamp: Moment | None = Field(None, description="When it happened; by default now.")
+    metadata: Metadata = {}
+
+    def to_source(self) -> Source:
+        moment = self.timestamp or now()
+        document = Document(text=self.text, id=self.id, timestamp=moment, metadata=self.metadata)
+        return structs.replace(document.to_source(), kind="note", importance=self.importance)
+
+
+class Listing(Request):
+    """Which notes to list."""
+
+    since: Moment | None = None
+    until: LastMoment | None = None
+    kinds: list[Forgettable] = ["note", "insight", "digest"]
+    archived: bool = Field(False, description="List what is forgotten instead.")
+    offset: int = Field(0, ge=0)
+    limit: int = Field(100, ge=1, le=1000)
+
+
+@dataclass
+class Note:
+    id: str
+    kind: str
+    text: str  # empty once purged
+    timestamp: datetime | None
+    importance: float | None  # None until the LLM has scored it
+    metadata: dict[str, Any] = field(default_factory=dict)
+    archived: bool = False
+    evidence: list[str] = field(default_factory=list)  # the ids of what it rests on
+
+
+def as_note(source: Source) -> Note:
+    return Note(**{name: getattr(source, name) for name in Note.__dataclass_fields__})
+
+
+def moment_of(source: Source) -> datetime:
+    return source.timestamp or source.learned_at or now()
+
+
+def importance_of(source: Source) -> float:
+    return UNSCORED if source.importance is None else source.importance
+
+
+def dated(source: Source) -> str:
+    """On one line, for a prompt or a digest."""
+    return f"{moment_of(source):%Y-%m-%d}: {' '.join(source.text.split())}"
+
+
+def store(space: Space, sources: Sequence[Source]) -> None:
+    """They are searchable on return. One whose evidence has gone meanwhile is dropped."""
+    with threads(1) as pool:
+        for _ in index_sources(space, sources, IngestReport(space.name), pool):
+            pass
+
+
+def require(rows: Reader, ids: Sequence[str]) -> list[Source]:
+    found = rows.get(Source, ids)
+    if missing := [id for id in ids if id not in found]:
+        raise NotFound(f"There is no memory {missing[0][:200]!r} in this space.")
+    return [found[id] for id in dict.fromkeys(ids)]
+
+
+def amend(space: Space, edit: Edit, sources: Sequence[Source]) -> None:
+    """Store sources whose text is unchanged, in an indexed edit. Their chunks follow them."""
+    provenance = {source.id: source.provenance() for source in sources}
+    old = edit.rows.members(Chunk, provenance)
+    new = [structs.replace(chunk, **provenance[chunk.source_id]) for chunk in copies(old)]
+    edit.put(Source, sources)
+    replace_chunks(space, edit, old, new)
+
+
+def listed(space: Space, listing: Listing) -> list[Source]:
+    """The newest first."""
+    with space.reading():
+        index = space.index
+        times = np.where(np.isnan(index["time"]), index["learned"], index["time"])
+        wanted = _openings(space, listing.kinds, listing.archived)
+        if listing.since:
+            wanted &= times >= listing.since.timestamp()
+        if listing.until:
+            wanted &= times <= listing.until.timestamp()
+        rows = np.flatnonzero(wanted)
+        rows = rows[np.lexsort((index["id"][rows], -times[rows]))]
+        chunk_ids = index.ids_of(rows[listing.offset : listing.offset + listing.limit])
+    return _sources_of(space, chunk_ids)
+
+
+def every(space: Space, kinds: Iterable[Kind], archived: bool = False) -> list[Source]:
+    """The oldest first."""
+    with space.reading():
+        chunk_ids = space.index.ids_of(np.flatnonzero(_openings(space, kinds, archived)))
+    return sorted(_sources_of(space, chunk_ids), key=lambda source: (moment_of(source), source.id))
+
+
+def by_metadata(sources: Iterable[Source]) -> list[list[Source]]:
+    """Groups that every metadata filter treats alike, so that what is made of one leaks nothing."""
+    groups = defaultdict(list)
+    for source in sources:
+        groups[msgspec.json.encode(source.metadata, order="sorted")].append(source)
+    return list(groups.values())
+
+
+def tree(space: Space, id: str) -> list[Note]:
+    """A note, then all that it rests on, level by level. Shared evidence comes once."""
+    space.head()
+    level, seen, found = require(space.rows, [id]), {id}, list[Note]()
+    while level:
+        found += map(as_note, level)
+        below = dict.fromkeys(e for source in level for e in source.evidence if e not in seen)
+        seen.update(below)
+        stored = space.rows.get(Source, below)
+        level = [stored[id] for id in below if id in stored]
+    return found
+
+
+def _openings(space: Space, kinds: Iterable[Kind], archived: bool) -> np.ndarray:
+    """A mask of the first chunk of each such source."""
+    index = space.index
+    wanted: np.ndarray = index["alive"] & (index["position"] == 0) & (index["archived"] == archived)
+    wanted &= np.isin(index["kind"], [KINDS.index(kind) for kind in kinds])
+    return wanted
+
+
+def _sources_of(space: Space, chunk_ids: list[str]) -> list[Source]:
+    chunks = space.rows.get(Chunk, chunk_ids)
+    ids = [chunks[id].source_id for id in chunk_ids if id in chunks]
+    sources = space.rows.get(Source, ids)
+    return [sources[id] for id in ids if id in sources]

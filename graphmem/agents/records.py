@@ -1,0 +1,250 @@
+"""Records that agents share: versioned JSON values, each mirrored as a source for search."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from graphmem.documents import Label, Metadata, Request, plain_json
+from graphmem.errors import BadReply, Conflict, NotFound, TooLarge
+from graphmem.index.features import tag_key
+from graphmem.ingest.commit import replace_chunks, withdraw
+from graphmem.ingest.queue import enqueue
+from graphmem.ingest.removal import finish_removal
+from graphmem.limits import MEGABYTE, TOP_K
+from graphmem.models.chat import Chat
+from graphmem.models.usage import Meter
+from graphmem.retrieval.evidence import gather
+from graphmem.retrieval.prompts import AS_DATA, fenced
+from graphmem.retrieval.query import Question, Search
+from graphmem.rows import Record, Source
+from graphmem.spaces import Edit, Space, read_record, record_id
+from graphmem.stores.protocol import Reader
+from graphmem.text.ids import make_id
+from graphmem.text.tokens import count_tokens
+
+PROCEDURES = "procedures"
+PROCEDURE_TOKENS = 1000  # for all of a space's together, since each prompt carries them
+MIRROR = "_record/"  # opens the id of a record's source
+MIRRORED_CHARACTERS = 8000
+RETIRED = ("_versions", "retired")  # the highest version that a deleted record had
+MERGE_ATTEMPTS = 32
+
+MERGE = (
+    "Two writers changed one JSON value at the same time. Merge their versions into one of the "
+    "same shape that keeps all that either says. Where they contradict, prefer the incoming one."
+)
+
+
+def _public(namespace: str) -> str:
+    if namespace.startswith("_"):
+        raise ValueError('those that begin with "_" are graphmem\'s own')
+    return namespace
+
+
+Namespace = Annotated[Label, AfterValidator(_public)]
+Value = Annotated[Any, AfterValidator(partial(plain_json, most_bytes=MEGABYTE))]
+Version = Annotated[int, Field(ge=0)]
+
+
+class Address(Request):
+    namespace: Namespace
+    key: Label
+
+
+class Write(Request):
+    value: Value
+    version: Version | None = Field(
+        0, description="The one that was read: 0 for a new record, null to overwrite any."
+    )
+    merge: bool = Field(False, description="Have the LLM merge a stale write into the record.")
+
+
+class Selection(Request):
+    query: Question | None = Field(None, description="Rank by meaning; else they come by key.")
+    where: Metadata = Field({}, description="Each field, such as a.b, must have one of the values.")
+    offset: int = Field(0, ge=0)
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class Find(Selection):
+    namespace: Namespace
+
+
+class Merged(BaseModel):
+    merged: str = Field(description="the merged value, as JSON text")
+
+
+@dataclass
+class Entry:
+    """A record as callers see it."""
+
+    namespace: str
+    key: str
+    value: Any
+    version: int
+    updated_at: datetime | None
+
+
+def as_text(record: Record) -> str:
+    """The key and the value in plain words."""
+    return f"{record.key}: {'; '.join(_phrases(record.value))}"
+
+
+def get(space: Space, address: Address) -> Entry:
+    return _entry(_existing(space.rows, address))
+
+
+def put(space: Space, address: Address, write: Write) -> Entry:
+    if not write.merge:
+        return _put(space, address, write.value, write.version)
+    chat = space.models.chats.require("answer")
+    value, version = write.value, write.version
+    with space.spending() as meter:
+        for _ in range(MERGE_ATTEMPTS):
+            try:
+                return _put(space, address, value, version)
+            except Conflict as conflict:
+                if not (current := conflict.current):
+                    raise
+            value, version = _merged(chat, meter, current["value"], write.value), current["version"]
+        return _put(space, address, value, version)
+
+
+def delete(space: Space, address: Address, version: int | None) -> None:
+    with space.writing(indexed=True) as edit:
+        record = _existing(edit.rows, address)
+        _check(record, version)
+        edit.set_record(*RETIRED, max(record.version, _retired(edit.rows)))
+        edit.delete(Record, [record.id])
+        replace_chunks(space, edit, withdraw(edit, [_mirror_id(record)]), [])
+    finish_removal(space)
+
+
+def find(space: Space, wanted: Find) -> list[Entry]:
+    space.head()
+    if wanted.query:
+        records = _by_meaning(space, wanted.query, wanted)
+    else:
+        records = _matching(space, wanted)
+    return [_entry(record) for record in records[wanted.offset : wanted.offset + wanted.limit]]
+
+
+def _put(space: Space, address: Address, value: Any, version: int | None) -> Entry:
+    with space.writing(create=True) as edit:
+        space.embedder(edit.head)
+        stored = read_record(edit.rows, address.namespace, address.key)
+        _check(stored, version)
+        # A new record starts above every deleted one, so that no old version can match it.
+        previous = stored.version if stored else _retired(edit.rows)
+        record = edit.set_record(address.namespace, address.key, value, version=previous + 1)
+        if record.namespace == PROCEDURES:
+            _check_room_for_procedures(edit)
+        enqueue(edit, [_mirror(record)])
+    return _entry(record)
+
+
+def _check(stored: Record | None, version: int | None) -> None:
+    if not stored and version:
+        raise Conflict("The record has been deleted: write it with version 0 to make it anew.")
+    if stored and version not in (None, stored.version):
+        current = {"value": stored.value, "version": stored.version}
+        raise Conflict(f"The record is at version {stored.version}, not {version}.", current)
+
+
+def _check_room_for_procedures(edit: Edit) -> None:
+    procedures = edit.rows.members(Record, [PROCEDURES])
+    if sum(count_tokens(as_text(each)) for each in procedures) > PROCEDURE_TOKENS:
+        raise TooLarge(f"A space's procedures may take {PROCEDURE_TOKENS:,} tokens in all.")
+
+
+def _merged(chat: Chat, meter: Meter, current: Any, incoming: Any) -> Any:
+    both = json.dumps({"current": current, "incoming": incoming}, ensure_ascii=False)
+    messages = [
+        {"role": "system", "content": f"{MERGE} {AS_DATA}"},
+        {"role": "user", "content": fenced(both)},
+    ]
+    text = chat.structured(messages, Merged, meter, max_tokens=2 * count_tokens(both) + 100).merged
+    try:
+        merged = plain_json(json.loads(text), MEGABYTE)
+    except (ValueError, RecursionError):
+        merged = text  # right only for a value that is text, which models leave unquoted
+    if type(merged) not in (type(current), type(incoming)):
+        raise BadReply("The model's merge has not the shape of the record, which is unchanged.")
+    return merged
+
+
+def _existing(rows: Reader, address: Address) -> Record:
+    if not (record := read_record(rows, address.namespace, address.key)):
+        raise NotFound(f"There is no record {address.key[:200]!r} in {address.namespace[:200]!r}.")
+    return record
+
+
+def _retired(rows: Reader) -> int:
+    record = read_record(rows, *RETIRED)
+    return int(record.value) if record else 0
+
+
+def _entry(record: Record) -> Entry:
+    return Entry(record.namespace, record.key, record.value, record.version, record.updated_at)
+
+
+def _mirror_id(record: Record) -> str:
+    return MIRROR + make_id(record.id)
+
+
+def _mirror(record: Record) -> Source:
+    return Source(
+        id=_mirror_id(record),
+        kind="record",
+        text=as_text(record)[:MIRRORED_CHARACTERS],
+        timestamp=record.updated_at,
+        metadata={"namespace": record.namespace, "key": record.key},
+    )
+
+
+def _phrases(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (f"{name}: {', '.join(_phrases(inner))}" for name, inner in value.items())
+    elif isinstance(value, list):
+        yield from (phrase for inner in value for phrase in _phrases(inner))
+    else:
+        yield value if isinstance(value, str) else json.dumps(value)
+
+
+def _matching(space: Space, wanted: Find) -> list[Record]:
+    records = space.rows.members(Record, [wanted.namespace])
+    return sorted((r for r in records if _matches(r.value, wanted.where)), key=lambda r: r.key)
+
+
+def _matches(value: Any, where: Mapping[str, Any]) -> bool:
+    """Values compare as they do in a query's metadata filter."""
+
+    def tags(values: Any) -> set[int]:
+        return {tag_key("", each) for each in (values if isinstance(values, list) else [values])}
+
+    return all(tags(_field(value, path)) & tags(accepted) for path, accepted in where.items())
+
+
+def _field(value: Any, path: str) -> Any:
+    for name in path.split("."):
+        value = value.get(name, []) if isinstance(value, dict) else []
+    return value
+
+
+def _by_meaning(space: Space, query: str, wanted: Find) -> list[Record]:
+    search = Search(
+        mode="vector",
+        kinds=["record"],
+        metadata={"namespace": wanted.namespace},
+        sources=list(map(_mirror_id, _matching(space, wanted))) if wanted.where else None,
+        top_k=TOP_K,
+    )
+    passages = gather(space, query, search).passages
+    ids = dict.fromkeys(record_id(wanted.namespace, each.metadata["key"]) for each in passages)
+    stored = space.rows.get(Record, ids)
+    return [stored[id] for id in ids if id in stored]

@@ -1,0 +1,229 @@
+"""The memory tools, defined once for MCP and for function calling.
+
+A tool's fields are its arguments, and its docstring is what the model reads. No argument names a
+space: those are fixed by whoever hands the tools out.
+"""
+
+import json
+from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
+
+from graphmem.agents.records import PROCEDURES
+from graphmem.agents.working import WorkingMemory
+from graphmem.documents import Label, Request
+from graphmem.errors import InvalidInput, NotFound
+from graphmem.results import Fact, Passage
+from graphmem.retrieval.context import NOTHING
+from graphmem.retrieval.prompts import fenced
+from graphmem.stores.protocol import T
+from graphmem.text.tokens import clip
+
+if TYPE_CHECKING:
+    from graphmem.facade.agents import Agents
+
+RESULT_TOKENS = 1000
+LISTED_RECORDS = 20
+
+
+@dataclass(frozen=True)
+class Scope:
+    memory: "Agents"
+    space: str
+    conversation: str | None
+    also: tuple[str, ...]
+    read_only: bool
+
+
+class Tool(Request):
+    writes: ClassVar[bool] = False
+    needs_conversation: ClassVar[bool] = False
+
+    @abstractmethod
+    def run(self, scope: Scope) -> str: ...
+
+    @classmethod
+    def shape(cls) -> dict[str, Any]:
+        """The JSON schema of the arguments, without what would only cost tokens."""
+        schema = cls.model_json_schema()
+        properties = {name: _lean(field) for name, field in schema["properties"].items()}
+        required = schema.get("required", [])
+        return {"type": "object", "properties": properties, "required": required}
+
+
+class Search(Tool):
+    """Search memory: notes, documents and past conversations."""
+
+    query: str
+
+    def run(self, scope: Scope) -> str:
+        memory = scope.memory
+        # An agent's own space comes into being only with its first note.
+        if not (spaces := [name for name in (scope.space, *scope.also) if memory.has_space(name)]):
+            return NOTHING
+        result = memory.recall(
+            self.query, spaces[0], also=spaces[1:], kinds=None, max_tokens=RESULT_TOKENS
+        )
+        if not result.found:
+            return NOTHING
+        cited = result.cited().items()
+        own = [(n, p) for n, p in cited if isinstance(p, Passage) and p.space == scope.space]
+        if scope.conversation and not scope.read_only:
+            memory.touch(scope.conversation, [passage.source_id for _, passage in own], scope.space)
+        ids = [f"[{number}] has id {passage.source_id}" for number, passage in own]
+        return fenced("\n\n".join([result.context, "\n".join(ids)]).strip())
+
+
+class Remember(Tool):
+    """Store one short note that makes sense on its own."""
+
+    writes = True
+    text: str
+    importance: float | None = Field(None, description="0 (trivial) to 1 (vital)")
+
+    def run(self, scope: Scope) -> str:
+        note = scope.memory.remember(self.text, scope.space, importance=self.importance)
+        return f"Remembered with id {note.id}"
+
+
+class Forget(Tool):
+    """Forget a memory that is wrong or no longer wanted."""
+
+    writes = True
+    id: Label = Field(description="as given by search or remember")
+
+    def run(self, scope: Scope) -> str:
+        scope.memory.forget(self.id, scope.space)
+        return "Forgotten."
+
+
+class Entity(Tool):
+    """Get the known facts about a person, place or thing."""
+
+    name: Label
+
+    def run(self, scope: Scope) -> str:
+        entity = _in_any_space(scope, lambda space: scope.memory.entity(self.name, space))
+        lines = [f"{' / '.join([entity.name, *entity.aliases])} ({entity.type})"]
+        return _as_data([*lines, *map(_with_evidence, entity.facts)])
+
+
+class Path(Tool):
+    """Find how two people, places or things are connected."""
+
+    start: Label
+    end: Label
+
+    def run(self, scope: Scope) -> str:
+        path = _in_any_space(scope, lambda space: scope.memory.path(self.start, self.end, space))
+        return _as_data(list(map(_with_evidence, path.hops))) if path.hops else "No path was found."
+
+
+class PageIn(Tool):
+    """Pin a memory, so that it stays in view for this conversation."""
+
+    writes = needs_conversation = True
+    id: Label
+
+    def run(self, scope: Scope) -> str:
+        return _pinned(scope.memory.page_in(scope.conversation or "", self.id, scope.space))
+
+
+class PageOut(Tool):
+    """Unpin a memory. It can still be found by search."""
+
+    writes = needs_conversation = True
+    id: Label
+
+    def run(self, scope: Scope) -> str:
+        return _pinned(scope.memory.page_out(scope.conversation or "", self.id, scope.space))
+
+
+class ReadRecord(Tool):
+    """Read a record's value and version. Without a key, list the namespace or search it."""
+
+    namespace: Label
+    key: Label | None = None
+    query: str | None = None
+
+    def run(self, scope: Scope) -> str:
+        if self.key:
+            entry = scope.memory.record(self.namespace, self.key, scope.space)
+            return _json({"value": entry.value, "version": entry.version})
+        entries = scope.memory.records(
+            self.namespace, scope.space, query=self.query or None, limit=LISTED_RECORDS + 1
+        )
+        lines = [
+            clip(_json({"key": e.key, "version": e.version, "value": e.value}), 100)
+            for e in entries[:LISTED_RECORDS]
+        ]
+        if len(entries) > LISTED_RECORDS:
+            lines.append("There are more: search them with a query.")
+        return "\n".join(lines) or "There are no records there."
+
+
+class WriteRecord(Tool):
+    """Write a JSON value that other agents can read. If it has changed, read it and try again."""
+
+    writes = True
+    namespace: Label
+    key: Label
+    value: Any = Field(description="any JSON")
+    version: int = Field(0, description="the version that you read; 0 for a new record")
+
+    def run(self, scope: Scope) -> str:
+        if self.namespace == PROCEDURES:  # or any text that a model reads could plant orders
+            raise InvalidInput("Procedures cannot be written through a tool.")
+        entry = scope.memory.put_record(
+            self.namespace, self.key, self.value, scope.space, version=self.version
+        )
+        return f"Written as version {entry.version}"
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "search": Search,
+    "remember": Remember,
+    "forget": Forget,
+    "entity": Entity,
+    "path": Path,
+    "page_in": PageIn,
+    "page_out": PageOut,
+    "read_record": ReadRecord,
+    "write_record": WriteRecord,
+}
+
+
+def _lean(field: dict[str, Any]) -> dict[str, Any]:
+    field = field | field.get("anyOf", [{}])[0]
+    return {key: field[key] for key in ("type", "description") if key in field}
+
+
+def _in_any_space(scope: Scope, look: Callable[[str], T]) -> T:
+    *others, last = scope.space, *scope.also
+    for space in others:
+        with suppress(NotFound):
+            return look(space)
+    return look(last)
+
+
+def _with_evidence(fact: Fact) -> str:
+    return f"- {fact}" + "".join(f': "{clip(quote.text, 60)}"' for quote in fact.evidence[:1])
+
+
+def _as_data(lines: list[str]) -> str:
+    return fenced(clip("\n".join(lines), RESULT_TOKENS))
+
+
+def _pinned(working: WorkingMemory) -> str:
+    out = f" Paged out: {', '.join(working.paged_out)}." if working.paged_out else ""
+    summary = f"Working memory holds {working.tokens} of {working.budget} tokens.{out}"
+    pins = "\n".join(map(str, working.pins))
+    return f"{summary}\n{fenced(pins)}" if pins else summary
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
