@@ -1,36 +1,64 @@
 """The service: routes over one `Memory`."""
 
+import logging
+import threading
+import warnings
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
+import anyio
+from fastapi import FastAPI
 
+from graphmem.errors import GraphmemError
 from graphmem.memory import Memory
 
-from . import agents, conversations, questions, sources, static
-from .errors import handle_errors
+from . import agents, conversations, questions, service, sources, static
+from .access import Access, Gate
+from .errors import RESPONSES, handle_errors
+from .metrics import Metrics
+from .observer import Observer
+from .routes import RouteTable
 from .streams import Streams
-from .web import RawPaths, TheMemory
 
-router = APIRouter(tags=["service"])
+THREADS = 128  # a request that waits for a model holds one
 
-
-@router.get("/health")
-async def health() -> dict[str, str]:
-    return {"status": "ok"}
+log = logging.getLogger("graphmem")
 
 
-@router.get("/v1/spaces")
-def list_spaces(memory: TheMemory) -> list[str]:
-    return memory.spaces()
-
-
-def create_app(memory: Memory) -> FastAPI:
-    app = FastAPI(title="graphmem", version=version("graphmem"), docs_url=None, redoc_url=None)
+def create_app(memory: Memory, *, locked: bool = False) -> FastAPI:
+    """A `locked` service asks for a key even while there is none."""
+    # FastAPI silences this only for models that are built at once, and ours are built on first use.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value 'body'")
+    app = FastAPI(
+        title="graphmem",
+        version=version("graphmem"),
+        lifespan=_lifespan,
+        responses=RESPONSES,
+        openapi_url=None,  # served as a route like any other, behind a key
+        # FastAPI's own telemetry would record paths and error messages, and so users' text.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    for module in (service, sources, questions, conversations, agents, static):
+        app.include_router(module.router)
     app.state.memory = memory
     app.state.streams = Streams()
-    app.add_middleware(RawPaths)
+    app.state.metrics = Metrics(memory, app.state.streams)
     handle_errors(app)
-    for routes in (router, sources.router, questions.router, conversations.router, agents.router):
-        app.include_router(routes)
-    app.include_router(static.router)
+    app.add_middleware(Access, memory, Gate(memory, locked))
+    app.add_middleware(Observer, RouteTable(app.routes), app.state.metrics)  # the outer one
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    anyio.to_thread.current_default_thread_limiter().total_tokens = THREADS
+    threading.Thread(target=_warm_up, args=(app.state.memory,), daemon=True).start()
+    yield
+
+
+def _warm_up(memory: Memory) -> None:
+    try:
+        memory.warm_up()
+    except GraphmemError as error:
+        log.warning("Not ready yet: %s", error)

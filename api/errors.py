@@ -3,15 +3,19 @@
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+import msgspec
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from graphmem import errors
 from graphmem.documents import describe
+from graphmem.keys import Forbidden, Unauthorized
 
 _KINDS: list[tuple[type[Exception], int, str]] = [
+    (Unauthorized, 401, "unauthorized"),
+    (Forbidden, 403, "forbidden"),
     (errors.TooLarge, 413, "too_large"),
     (errors.InvalidInput, 422, "invalid_input"),
     (errors.NotFound, 404, "not_found"),
@@ -21,30 +25,60 @@ _KINDS: list[tuple[type[Exception], int, str]] = [
     (errors.GraphmemError, 503, "unavailable"),
     (Exception, 500, "internal"),
 ]
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+_FAULT = "The server failed; its log has the cause under this reply's X-Request-ID."
+
+
+class Problem(BaseModel):
+    code: str
+    message: str
+    current: Any = Field(None, description="With a conflict, what is stored.")
+
+
+class Failure(BaseModel):
+    error: Problem
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Failure, "description": "The request was refused."},
+    "5XX": {"model": Failure, "description": "The store, a model or the server failed."},
+}
+
+
+def is_expected(error: Exception) -> bool:
+    return isinstance(error, errors.GraphmemError | HTTPException)
 
 
 def error_body(error: Exception) -> dict[str, Any]:
-    message = str(error) if isinstance(error, errors.GraphmemError) else "The server failed."
-    body: dict[str, Any] = {"code": _kind(error)[1], "message": message}
+    if isinstance(error, HTTPException):
+        code = HTTPStatus(error.status_code).name.lower()
+        return {"error": {"code": code, "message": error.detail}}
+    body = {"code": _kind(error)[1], "message": str(error) if is_expected(error) else _FAULT}
     if isinstance(error, errors.Conflict) and error.current is not None:
         body["current"] = error.current
     return {"error": body}
 
 
+def error_reply(error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = errors.InvalidInput(describe(error.errors()).removeprefix("body."))
+    if isinstance(error, HTTPException):
+        status, headers = error.status_code, error.headers
+    else:
+        status = _kind(error)[0]
+        headers = _HEADERS.get(status)
+    return Response(msgspec.json.encode(error_body(error)), status, headers, "application/json")
+
+
 def handle_errors(app: FastAPI) -> None:
-    for kind in (errors.GraphmemError, RequestValidationError, HTTPException):
-        app.add_exception_handler(kind, _respond)
+    """Replace FastAPI's own replies. All other errors rise to `Observer`."""
+
+    async def respond(_: Request, error: Exception) -> Response:
+        return error_reply(error)
+
+    for kind in (RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, respond)
 
 
 def _kind(error: Exception) -> tuple[int, str]:
     return next((status, code) for kind, status, code in _KINDS if isinstance(error, kind))
-
-
-async def _respond(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, HTTPException):
-        code = HTTPStatus(error.status_code).name.lower()
-        body = {"error": {"code": code, "message": error.detail}}
-        return JSONResponse(body, error.status_code, error.headers)
-    if isinstance(error, RequestValidationError):
-        error = errors.InvalidInput(describe(error.errors()).removeprefix("body."))
-    return JSONResponse(error_body(error), _kind(error)[0])

@@ -9,6 +9,7 @@ from graphmem.documents import Label, Request
 from graphmem.results import Branch, EntityDetail, Path, Result
 from graphmem.retrieval import query
 
+from .routes import READS
 from .web import SPACE, Segment, TheMemory, reply, stream
 
 router = APIRouter(prefix=SPACE, tags=["questions"])
@@ -31,7 +32,7 @@ class Split(Request):
     sources: list[Label] = []
 
 
-@router.post("/query", response_model=Result)
+@router.post("/query", response_model=Result, openapi_extra=READS)
 def ask(memory: TheMemory, space: Segment, body: Question) -> Response:
     return stream(memory.stream(body, space)) if body.stream else reply(memory.query(body, space))
 

@@ -3,7 +3,8 @@
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Body, Query, Response
+import fastapi
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from msgspec.json import Encoder
 
@@ -17,6 +18,7 @@ from graphmem.rows import Chunking
 from graphmem.status import Status
 from graphmem.stores.protocol import batched
 
+from .routes import TAKES_BYTES
 from .web import SPACE, Segment, TheMemory, reply
 
 router = APIRouter(prefix=SPACE, tags=["sources"])
@@ -24,6 +26,11 @@ router = APIRouter(prefix=SPACE, tags=["sources"])
 
 class Documents(Request):
     documents: list[Document]
+
+
+async def _content(request: fastapi.Request) -> bytes:
+    """The body as it is, whatever content type it claims."""
+    return await request.body()
 
 
 @router.post("/documents", response_model=IngestReport, responses={202: {"model": Job}})
@@ -36,12 +43,12 @@ def add_documents(
     return _accepted(memory.submit(body.documents, space))
 
 
-@router.post("/files", response_model=Job, status_code=202)
+@router.post("/files", response_model=Job, status_code=202, openapi_extra=TAKES_BYTES)
 def add_file(
     memory: TheMemory,
     space: Segment,
     name: Annotated[Label, Query(description="Its ending tells the format; it is the source id.")],
-    content: Annotated[bytes, Body(media_type="application/octet-stream")],
+    content: Annotated[bytes, Depends(_content)],
     text_field: str | None = None,
     id_field: str | None = None,
     title_field: str | None = None,

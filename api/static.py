@@ -5,6 +5,8 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from starlette.staticfiles import StaticFiles
 
+from .routes import PUBLIC
+
 router = APIRouter(include_in_schema=False)
 
 _FILES = StaticFiles(directory=Path(__file__).with_name("page"), check_dir=False)
@@ -13,18 +15,17 @@ _HEADERS = {
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
-    "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
 
 
-@router.api_route("/", methods=["GET", "HEAD"])
+@router.get("/", openapi_extra=PUBLIC)
 async def index(request: Request) -> Response:
     return await page_file(request, "index.html")
 
 
-@router.api_route("/page/{name:path}", methods=["GET", "HEAD"])
+@router.get("/page/{name:path}", openapi_extra=PUBLIC)
 async def page_file(request: Request, name: str) -> Response:
     response = await _FILES.get_response(name, request.scope)
     response.headers.update(_HEADERS)

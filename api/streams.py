@@ -1,22 +1,25 @@
 """Server-sent events, from an iterator that may block for as long as it likes."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import anyio
 import msgspec
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from graphmem.errors import Busy, GraphmemError, Unavailable
+from graphmem.errors import Busy, Unavailable
 from graphmem.results import Event
 
 from .errors import error_body
 
 OPEN_STREAMS = 1000  # each holds a thread
 HEARTBEAT_SECONDS = 15  # proxies drop a connection that stays silent
+CLOSING_SECONDS = 2
+
+T = TypeVar("T")
 
 _HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
@@ -32,11 +35,10 @@ class Events(Protocol):
 
 
 class Streams:
-    """What the streams of one server share: their own threads, and the signal to end."""
+    """What the streams of one server share: their count, and the signal to end."""
 
     def __init__(self) -> None:
         self.open = 0
-        self.threads = anyio.CapacityLimiter(OPEN_STREAMS)
         self.ending = anyio.Event()
 
 
@@ -64,49 +66,52 @@ class EventStream(Response):
         try:
             if streams.open > OPEN_STREAMS:
                 raise Busy(f"The server already has {OPEN_STREAMS:,} streams open.")
-            await self._run(streams, receive)
+            if scope["method"] != "HEAD":
+                await self._run(streams, receive)
         finally:
             streams.open -= 1
-            threading.Thread(target=self._close, daemon=True).start()
+            with anyio.move_on_after(CLOSING_SECONDS, shield=True):
+                await _in_thread(self._close)
         await self._finish()
 
     async def _run(self, streams: Streams, receive: Receive) -> None:
         """Until the events end, the client leaves or the server stops."""
 
         async def relay() -> None:
-            try:
-                while data := await anyio.to_thread.run_sync(
-                    self._next, abandon_on_cancel=True, limiter=streams.threads
-                ):
-                    await self._write(data)
-            except Exception as error:
-                self._failure = error
-            tasks.cancel_scope.cancel()
+            while data := await _in_thread(self._next):
+                await self._write(data)
 
         async def beat() -> None:
             while True:
                 await anyio.sleep(HEARTBEAT_SECONDS)
                 await self._write(b":\n\n")
 
+        async def watch_client() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
         async def watch_server() -> None:
             await streams.ending.wait()
-            self._failure = Unavailable("The server is shutting down.")
+            raise Unavailable("The server is shutting down.")
+
+        async def race(task: Callable[[], Awaitable[None]]) -> None:
+            try:
+                await task()
+            except Exception as error:
+                self._failure = error
             tasks.cancel_scope.cancel()
 
         async with anyio.create_task_group() as tasks:
-            for task in (relay, beat, watch_server):
-                tasks.start_soon(task)
-            while (await receive())["type"] != "http.disconnect":
-                pass
-            tasks.cancel_scope.cancel()
+            for task in (relay, beat, watch_client, watch_server):
+                tasks.start_soon(race, task)
 
     async def _finish(self) -> None:
         if self._failure and not self._started:
             raise self._failure
         last = self._encode(Event("error", error_body(self._failure))) if self._failure else b""
         await self._write(last, more=False)
-        if self._failure and not isinstance(self._failure, GraphmemError):
-            raise self._failure  # to be logged
+        if self._failure:
+            raise self._failure  # for the log
 
     async def _write(self, data: bytes, more: bool = True) -> None:
         if not self._started:
@@ -128,3 +133,9 @@ class EventStream(Response):
             self._events.close()
         with self._reading:
             self._events.close()
+
+
+async def _in_thread(call: Callable[[], T]) -> T:
+    """Outside the pool that queries use. If the wait is cancelled, the call is left to finish."""
+    own = anyio.CapacityLimiter(1)
+    return await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=own)

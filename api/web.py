@@ -6,7 +6,6 @@ from urllib.parse import unquote
 import msgspec
 from fastapi import Depends, Path, Request, Response
 from pydantic import AfterValidator
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from graphmem.memory import Memory
 
@@ -21,19 +20,8 @@ async def _memory(request: Request) -> Memory:
 
 
 TheMemory = Annotated[Memory, Depends(_memory)]
+# Routes see the path percent-encoded, so every path parameter must be a `Segment`.
 Segment = Annotated[str, Path(), AfterValidator(unquote)]
-
-
-class RawPaths:
-    """Routes see the path still percent-encoded, so that a name may hold a slash."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if raw := scope.get("raw_path"):
-            scope["path"] = raw.decode("latin-1")
-        await self._app(scope, receive, send)
 
 
 def reply(value: object, status: int = 200, **headers: str) -> Response:

@@ -1,0 +1,47 @@
+"""Prometheus metrics of one server. No label holds a space's name or any other user's text."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from graphmem.errors import GraphmemError
+from graphmem.memory import Memory
+
+from .streams import Streams
+
+_SECONDS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120)
+
+
+class Metrics(Collector):
+    def __init__(self, memory: Memory, streams: Streams) -> None:
+        self._memory = memory
+        self._streams = streams
+        self.registry = CollectorRegistry()
+        self._requests = Counter(
+            "graphmem_requests",
+            "Requests answered.",
+            ["method", "route", "status"],
+            registry=self.registry,
+        )
+        self._seconds = Histogram(
+            "graphmem_request_seconds",
+            "Time until a reply's last byte.",
+            ["method", "route"],
+            buckets=_SECONDS,
+            registry=self.registry,
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def observe(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(method, route, status).inc()
+        self._seconds.labels(method, route).observe(seconds)
+
+    def collect(self) -> Iterator[Metric]:
+        yield GaugeMetricFamily("graphmem_open_streams", "Event streams.", self._streams.open)
+        with suppress(GraphmemError):  # the rest matters most when the store is down
+            waiting = self._memory.backlog()
+            yield GaugeMetricFamily("graphmem_queued_sources", "Accepted, not finished.", waiting)

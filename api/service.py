@@ -1,0 +1,49 @@
+"""Routes about the service itself."""
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from graphmem.errors import GraphmemError, Unavailable
+from graphmem.keys import caller
+
+from .routes import PUBLIC, READS
+from .web import TheMemory, reply
+
+router = APIRouter(tags=["service"])
+
+
+@router.get("/health", openapi_extra=PUBLIC | {"security": []})
+async def health() -> dict[str, str]:
+    """Liveness: the process answers."""
+    return {"status": "ok"}
+
+
+@router.get("/health/ready", openapi_extra=PUBLIC | {"security": []})
+def ready(memory: TheMemory) -> dict[str, str]:
+    """Readiness: the embedder is loaded and the store answers."""
+    try:
+        memory.warm_up()
+    except GraphmemError:  # its message names addresses, and anyone can ask this
+        raise Unavailable("The store or the embedder is down: run `graphmem doctor`.") from None
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response, openapi_extra=READS)
+def metrics(request: Request) -> Response:
+    """In Prometheus's text format."""
+    text = generate_latest(request.app.state.metrics.registry)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/openapi.json", include_in_schema=False, openapi_extra=READS)
+def openapi(request: Request) -> Response:
+    bearer = {"securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}}
+    schema = request.app.openapi()
+    return reply(schema | {"components": schema["components"] | bearer, "security": [{"key": []}]})
+
+
+@router.get("/v1/spaces", openapi_extra=READS)
+def list_spaces(memory: TheMemory) -> list[str]:
+    """Those that the key can read."""
+    key = caller.get()
+    return [name for name in memory.spaces() if not key or key.may_read(name)]
