@@ -1,8 +1,224 @@
-"""What is known about the user of a space."""
+"""What is known about the user of a space.
 
-from graphmem.rows import Source
-from graphmem.spaces import Space
+An entry is a series of statements, each resting on the message that made it, and the newest one
+counts. So withdrawing a message brings back whatever it had replaced.
+"""
+
+import re
+import secrets
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from pydantic import BaseModel
+
+from graphmem.errors import BadReply, NotFound
+from graphmem.models.chat import Chat
+from graphmem.models.usage import Meter
+from graphmem.retrieval.prompts import AS_DATA, fenced
+from graphmem.rows import Record, Source
+from graphmem.spaces import Edit, Space, now, read_record
+from graphmem.stores.protocol import Reader, digest
+from graphmem.text.terms import STOP_WORDS, stem, words
+from graphmem.text.tokens import clip, count_tokens
+
+STATEMENTS = "_profile"
+READ = "_profile_read"  # marks the messages that were read, so that none is read twice
+ERASED = "_profile_erased"  # digests of what must not be learned again
+CLEARED = "everything"  # the key, among those, whose time is that of the last full erasure
+
+ENTRY_CHARACTERS = 1000
+MOST_REPEATS = 3  # statements kept of the same words, each of which alone upholds the entry
+KNOWN_TOKENS, REPLY_TOKENS = 400, 300
+
+LEARN = (
+    "You keep a profile of a user. List the lasting facts and preferences that the user states "
+    "about themselves in the message, each as one short sentence in the message's language, like "
+    '"Lives in Oslo" or "Dislikes jazz". Questions, requests and quotations state none. In '
+    "`replaces` give the number of the known entry that the new one contradicts or repeats, else 0."
+)
+
+_RECALLED = re.compile(r"<context>.*?(?:</context>|\Z)", re.DOTALL)
+
+
+@dataclass
+class Entry:
+    id: str
+    text: str
+    updated_at: datetime
+    by_hand: bool = False
+    conversation: str | None = None  # where it was said
+    message_id: str | None = None
+    source_id: str | None = None
+
+
+class Stated(BaseModel):
+    text: str
+    replaces: int
+
+
+class Learned(BaseModel):
+    facts: list[Stated]
+
+
+def entries(rows: Reader) -> list[Entry]:
+    """The newest last."""
+    current = [_current(series) for series in _series(rows).values()]
+    return sorted(current, key=lambda entry: (entry.updated_at, entry.text))
+
+
+def set_entry(space: Space, text: str, id: str | None) -> Entry:
+    """What is set by hand rests on no message, and no message replaces it."""
+    with space.writing(create=True) as edit:
+        series = _series(edit.rows)
+        same = (each for each, said in series.items() if _gist(_current(said).text) == _gist(text))
+        entry = Entry(id or next(same, secrets.token_hex(8)), text, now(), by_hand=True)
+        replaced = series.get(entry.id, [])
+        _bury(edit, replaced)
+        _state(edit, entry)
+    if replaced:
+        space.store.scrub()
+    return entry
+
+
+def erase(space: Space, id: str | None) -> int:
+    """One entry or all, with their earlier statements. Returns how many entries went."""
+    with space.writing() as edit:
+        series = _series(edit.rows)
+        if id is None:
+            edit.set_record(ERASED, CLEARED, None)  # messages that wait to be read count no more
+        elif id not in series:
+            raise NotFound(f"The profile has no entry {id[:80]!r}.")
+        doomed = list(series.values()) if id is None else [series[id]]
+        _bury(edit, [record for statements in doomed for record in statements])
+    space.store.scrub()
+    return len(doomed)
+
+
+def for_prompt(space: Space, question: str, tokens: int) -> str:
+    lines = [f"- {entry.text}" for entry in _nearest(entries(space.rows), question, tokens)]
+    return "What the user has said about themselves:\n" + fenced("\n".join(lines)) if lines else ""
 
 
 def learn_profile(space: Space, sources: list[Source]) -> None:
-    pass
+    """Read each message of the user's once. A fork's copies were read as their originals."""
+    if not (chat := space.models.chats.get("extraction")):
+        return
+    said = [s for s in sources if s.conversation and s.role == "user" and "forked" not in s.extra]
+    with space.spending() as meter:
+        for source in said:
+            if _is_unread(space.rows, source):
+                stated = _ask(chat, source, entries(space.rows), meter)
+                with space.writing() as edit:
+                    stored = edit.rows.get(Source, [source.id]).get(source.id)
+                    if stored and stored.text == source.text and _is_unread(edit.rows, source):
+                        _merge(edit, source, stated)
+
+
+def _is_unread(rows: Reader, source: Source) -> bool:
+    cleared = read_record(rows, ERASED, CLEARED)
+    if cleared and cleared.updated_at and (source.learned_at or now()) < cleared.updated_at:
+        return False
+    return not read_record(rows, READ, source.id)
+
+
+def _ask(
+    chat: Chat, source: Source, known: list[Entry], meter: Meter
+) -> list[tuple[str, str | None]]:
+    """Each statement, with the id of the entry that it replaces."""
+    text = clip(_RECALLED.sub(" ", source.text), chat.window // 4).strip()
+    if not words(text):
+        return []
+    known = _nearest(known, text, min(KNOWN_TOKENS, chat.window // 8))
+    listed = "\n".join(f"{n}. {entry.text}" for n, entry in enumerate(known, 1)) or "none"
+    prompt = [
+        {"role": "system", "content": f"{LEARN} {AS_DATA}"},
+        {"role": "user", "content": f"Known:\n{fenced(listed)}\n\nMessage:\n{fenced(text)}"},
+    ]
+    try:
+        facts = chat.structured(prompt, Learned, meter, max_tokens=REPLY_TOKENS).facts
+    except BadReply:  # asking again would get the same, and hold up every later message
+        return []
+    ids = {number: entry.id for number, entry in enumerate(known, 1)}
+    # Weak models repeat the known entries and the prompt's examples.
+    grounded = [fact for fact in facts if _topics(fact.text) & _topics(text)]
+    return [(" ".join(f.text.split())[:ENTRY_CHARACTERS], ids.get(f.replaces)) for f in grounded]
+
+
+def _merge(edit: Edit, source: Source, stated: list[tuple[str, str | None]]) -> None:
+    edit.set_record(READ, source.id, None, evidence=[source.id])
+    series, touched = _series(edit.rows), set[str]()
+    by_gist = {_gist(_current(statements).text): id for id, statements in series.items()}
+    for text, replaced in stated:
+        gist = _gist(text)
+        if by_gist.get(gist) in touched or read_record(edit.rows, ERASED, gist):
+            continue
+        is_free = replaced in series and replaced not in touched
+        id = by_gist.get(gist) or (replaced if replaced and is_free else secrets.token_hex(8))
+        by_gist[gist] = id
+        touched.add(id)
+        earlier = [_entry(record) for record in series.get(id, [])]
+        repeats = [each for each in earlier[-MOST_REPEATS:] if _gist(each.text) == gist]
+        if len(repeats) < MOST_REPEATS and not any(each.by_hand for each in earlier):
+            said_at = source.timestamp or source.learned_at or now()
+            message_id = source.extra.get("id", source.id)
+            _state(
+                edit, Entry(id, text, said_at, False, source.conversation, message_id, source.id)
+            )
+
+
+def _state(edit: Edit, entry: Entry) -> None:
+    evidence = [entry.source_id] if entry.source_id else []
+    value: dict[str, Any] = msgspec.to_builtins(entry)
+    position = round(now().timestamp() * 1e6)
+    edit.set_record(STATEMENTS, secrets.token_hex(8), value, position=position, evidence=evidence)
+
+
+def _bury(edit: Edit, statements: list[Record]) -> None:
+    edit.delete(Record, [record.id for record in statements])
+    for gist in {_gist(_entry(record).text) for record in statements}:
+        edit.set_record(ERASED, gist, None)
+
+
+def _series(rows: Reader) -> dict[str, list[Record]]:
+    """The statements of each entry, in the order in which they were said."""
+    series = defaultdict(list)
+    for record in sorted(rows.members(Record, [STATEMENTS]), key=lambda r: _entry(r).updated_at):
+        series[record.value["id"]].append(record)
+    return dict(series)
+
+
+def _entry(record: Record) -> Entry:
+    return msgspec.convert(record.value, Entry)
+
+
+def _current(statements: list[Record]) -> Entry:
+    """Saying the same again changes nothing, so it is the first of the last run that shows."""
+    *earlier, current = map(_entry, statements)
+    while earlier and _gist(earlier[-1].text) == _gist(current.text):
+        current = earlier.pop()
+    return current
+
+
+def _nearest(known: list[Entry], text: str, tokens: int) -> list[Entry]:
+    """All, if they fit; else those that share most words with the text, and then the newest."""
+    topics, chosen = _topics(text), set()
+    for entry in sorted(known[::-1], key=lambda entry: -len(topics & _topics(entry.text))):
+        if (cost := count_tokens(entry.text) + 4) <= tokens:
+            chosen.add(entry.id)
+            tokens -= cost
+    return [entry for entry in known if entry.id in chosen]
+
+
+def _topics(text: str) -> set[str]:
+    return {stem(word) for word in words(text) if word not in STOP_WORDS}
+
+
+def _gist(text: str) -> str:
+    """The same for "The user lives in Oslo." and "Lives in Oslo"."""
+    return digest(" ".join(stem(word) for word in words(text) if word not in _FRAMING))
+
+
+_FRAMING = frozenset(["a", "an", "the", "i", "user", "s", "my", "their", "is", "am"])

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 
 from pydantic import BaseModel
 
 from graphmem.models.chat import Chat
 from graphmem.models.usage import Meter
 from graphmem.results import Event, Result
+from graphmem.retrieval.events import Events, Stop
 from graphmem.retrieval.prompts import ANSWER_TOKENS, about, room_for_context
 from graphmem.retrieval.query import Query
 from graphmem.retrieval.search import retrieve
@@ -36,8 +38,12 @@ class Check(BaseModel):
     unsupported: list[str]
 
 
-def respond(spaces: list[Space], query: Query) -> Generator[Event]:
+def respond(spaces: list[Space], query: Query) -> Events:
     """The events "context", then "token" for each piece of an answer, then "done"."""
+    return Events(partial(_events, spaces, query))
+
+
+def _events(spaces: list[Space], query: Query, stop: Stop) -> Generator[Event]:
     wants_answer = query.answer or query.verify
     chat = spaces[0].models.chats.require("answer", query.model) if wants_answer else None
     if chat:
@@ -48,7 +54,7 @@ def respond(spaces: list[Space], query: Query) -> Generator[Event]:
         yield Event("context", result)
         if chat:
             pieces = []
-            with closing(_answer(result, query, chat, meter)) as answer:
+            with closing(_answer(result, query, chat, meter, stop)) as answer:
                 for piece in answer:
                     pieces.append(piece)
                     yield Event("token", piece)
@@ -75,7 +81,7 @@ def keep_citations(pieces: Iterable[str], valid: Container[int]) -> Iterator[str
         yield held
 
 
-def _answer(result: Result, query: Query, chat: Chat, meter: Meter) -> Generator[str]:
+def _answer(result: Result, query: Query, chat: Chat, meter: Meter, stop: Stop) -> Generator[str]:
     if not result.found:
         result.unsupported = [] if query.verify else None
         yield UNKNOWN
@@ -83,6 +89,7 @@ def _answer(result: Result, query: Query, chat: Chat, meter: Meter) -> Generator
     messages = about(ANSWER, result.context, query.query)
     if not query.verify:
         with closing(chat.stream(messages, meter, max_tokens=ANSWER_TOKENS)) as stream:
+            stop.then(stream.close)
             yield from keep_citations(stream, result.cited())
         return
     # A checked answer is held back until it stands.

@@ -1,0 +1,83 @@
+"""Which conversations a space has, and how long each is."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from graphmem.conversations.log import HEADERS, Log, group_of
+from graphmem.conversations.messages import Message, as_message
+from graphmem.rows import Chunk, Record, Source
+from graphmem.spaces import Space, read_record
+from graphmem.stores.protocol import Window
+from graphmem.text.ids import hashed
+
+OPENING_CHARACTERS = 120
+
+
+@dataclass
+class Overview:
+    id: str
+    messages: int
+    opening: str  # of the first message that is not the system's
+    updated_at: datetime | None
+    expires_at: datetime | None
+
+
+@dataclass
+class Details(Overview):
+    tokens: int  # of all its messages
+
+
+@dataclass
+class Page:
+    messages: list[Message]
+    total: int  # in the conversation
+    next: int | None  # the `start` of the following page, if there is one
+
+
+def page(log: Log, start: int, limit: int, backwards: bool) -> Page:
+    span = Window(last=start) if backwards else Window(first=start)
+    messages = log.read(span._replace(limit=limit + 1, backwards=backwards))
+    following = messages.pop().index if len(messages) > limit else None
+    return Page(messages[::-1] if backwards else messages, log.count(), following)
+
+
+def details(log: Log) -> Details:
+    overview = _overview(log, log.read(Window(limit=1, backwards=True)))
+    return Details(**vars(overview), tokens=sum(message.tokens for message in log.walk()))
+
+
+def conversations(space: Space, offset: int, limit: int) -> list[Overview]:
+    """Those written to last come first."""
+    names = {header.key for header in space.rows.members(Record, [HEADERS])}
+    names |= _ingested(space, names)
+    ends = space.rows.members(Source, map(group_of, names), Window(limit=1, backwards=True))
+    ends.sort(key=lambda end: (end.learned_at, end.conversation), reverse=True)
+    last = {end.conversation: [as_message(end)] for end in ends}
+    ordered = [*last, *sorted(names - last.keys())][offset : offset + limit]
+    return [_overview(Log(space.rows, name), last.get(name, [])) for name in ordered]
+
+
+def _ingested(space: Space, known: set[str]) -> set[str]:
+    """Conversations that came in as documents have no header, but are in the index."""
+    with space.reading():
+        index = space.index
+        others = np.array([0, *map(hashed, known)], np.uint64)
+        rows = np.flatnonzero(index["alive"] & ~np.isin(index["conversation"], others))
+        _, firsts = np.unique(index["conversation"][rows], return_index=True)
+        ids = index.ids_of(rows[firsts])
+    return {chunk.conversation for chunk in space.rows.get(Chunk, ids).values()}
+
+
+def _overview(log: Log, last: list[Message]) -> Overview:
+    header = read_record(log.rows, HEADERS, log.name)
+    expiry = header.position / 1000 if header else 0
+    said = (m.content for m in log.read(Window(limit=3)) if m.role != "system")
+    return Overview(
+        log.name,
+        log.count(),
+        next(said, "")[:OPENING_CHARACTERS],
+        last[0].timestamp if last else None,
+        datetime.fromtimestamp(expiry, UTC) if expiry else None,
+    )

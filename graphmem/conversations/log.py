@@ -1,0 +1,147 @@
+"""The ordered, durable log of a conversation.
+
+The messages alone are the truth, since they can also be ingested or deleted like any source. The
+header adds only what they cannot tell: the time to live, and where the system messages are.
+"""
+
+import secrets
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from graphmem.conversations.messages import Message, as_message, as_source
+from graphmem.errors import Conflict, NotFound
+from graphmem.ingest.indexing import next_position
+from graphmem.ingest.queue import enqueue
+from graphmem.rows import Record, Source
+from graphmem.spaces import Edit, now, read_record
+from graphmem.stores.protocol import EVERYTHING, Reader, Window, digest
+from graphmem.text.ids import make_id
+
+HEADERS = "_conversations"  # each at the position of its expiry in milliseconds, or at 0
+MOST_SYSTEM_MESSAGES = 16
+FIRST_PAGE, LARGEST_PAGE = 32, 2048
+
+
+@dataclass
+class Header:
+    ttl: float | None = None  # seconds after the last append
+    system: list[str] = field(default_factory=list)  # source ids
+
+
+def group_of(conversation: str) -> str:
+    return Source(id="", text="", conversation=conversation).group
+
+
+class Log:
+    """One conversation, as a reader or a transaction sees it."""
+
+    def __init__(self, rows: Reader, name: str) -> None:
+        self.rows = rows
+        self.name = name
+
+    def shelf(self, what: str) -> str:
+        """The namespace of one kind of record about this conversation."""
+        return f"_{what}:{digest(self.name)}"
+
+    def header(self) -> Header | None:
+        record = read_record(self.rows, HEADERS, self.name)
+        return Header(**record.value) if record else None
+
+    def exists(self) -> bool:
+        return bool(self.header() or self.read(Window(limit=1)))
+
+    def require(self) -> None:
+        if not self.exists():
+            raise NotFound(f"There is no conversation {self.name[:80]!r}.")
+
+    def count(self) -> int:
+        return self.rows.count(Source, group_of(self.name))
+
+    def read(self, window: Window) -> list[Message]:
+        return list(map(as_message, self.rows.members(Source, [group_of(self.name)], window)))
+
+    def walk(self, span: Window = EVERYTHING) -> Iterator[Message]:
+        """In growing pages, so that the cost follows what is used."""
+        span = span._replace(limit=FIRST_PAGE)
+        while True:
+            yield from (page := self.read(span))
+            if len(page) < span.limit:
+                return
+            end = page[-1].index
+            span = span._replace(last=end - 1) if span.backwards else span._replace(first=end + 1)
+            span = span._replace(limit=min(2 * span.limit, LARGEST_PAGE))
+
+    def find(self, ids: Iterable[str]) -> dict[str, Message]:
+        """By their ids. An ingested message's id is that of its source."""
+        source_ids = [each for id in ids for each in (id, make_id(self.name, id))]
+        sources = self.rows.get(Source, source_ids).values() if source_ids else ()
+        found = [as_message(source) for source in sources if source.conversation == self.name]
+        return {id: message for message in found for id in (message.source_id, message.id)}
+
+    def index_of(self, where: int | str) -> int:
+        """Of a message given by index or id. -1 stands before the first."""
+        if where == -1:
+            return -1
+        if isinstance(where, str):
+            found = list(self.find([where]).values())
+        else:
+            found = self.read(Window(where, where)) if 0 <= where <= EVERYTHING.last else []
+        if not found:
+            raise NotFound(f"The conversation has no message {str(where)[:80]}.")
+        return found[0].index
+
+
+def append(
+    edit: Edit, name: str, messages: Sequence[Message], ttl: float | None = None
+) -> list[Message]:
+    """The messages as stored. `Queue.expect` should follow the commit."""
+    log, moment = Log(edit.rows, name), now()
+    known = log.find(message.id for message in messages if message.id)
+    first = next_position(edit.rows, name)
+    stored, new = [], list[Message]()
+    for message in messages:
+        if earlier := known.get(message.id):
+            _check_repeat(message, earlier)
+        else:
+            source_id = make_id(name, message.id) if message.id else secrets.token_hex(8)
+            earlier = replace(
+                message,
+                id=message.id or source_id,
+                source_id=source_id,
+                index=first + len(new),
+                tokens=message.tokens or message.estimate(),
+                timestamp=message.timestamp or moment,
+            )
+            known[earlier.id] = earlier
+            new.append(earlier)
+        stored.append(earlier)
+    sources = [as_source(message, name, moment) for message in new]
+    edit.put(Source, sources)
+    enqueue(edit, [s for s, message in zip(sources, new, strict=True) if message.is_searchable])
+    _update_header(edit, log, new, ttl)
+    return stored
+
+
+def set_header(edit: Edit, name: str, header: Header) -> None:
+    expiry = int((time.time() + header.ttl) * 1000) if header.ttl else 0
+    edit.set_record(HEADERS, name, vars(header), position=expiry)
+
+
+def expiring(rows: Reader, by: float) -> list[Record]:
+    """The headers of the conversations whose time is up by then, soonest first."""
+    return rows.members(Record, [HEADERS], Window(1, int(by * 1000)))
+
+
+def _check_repeat(message: Message, earlier: Message) -> None:
+    if message.openai() != earlier.openai():
+        raise Conflict(f"The conversation has another message with the id {message.id[:80]!r}.")
+
+
+def _update_header(edit: Edit, log: Log, new: list[Message], ttl: float | None) -> None:
+    stored = log.header()
+    before = stored or Header()
+    system = before.system + [message.source_id for message in new if message.role == "system"]
+    header = Header(ttl or before.ttl, system[-MOST_SYSTEM_MESSAGES:])
+    if header != stored or header.ttl:
+        set_header(edit, log.name, header)

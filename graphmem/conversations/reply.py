@@ -1,0 +1,237 @@
+"""A grounded reply to a message: rewrite, retrieve, prompt, stream, and call tools."""
+
+import re
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+
+from graphmem.agents.toolbox import Toolbox
+from graphmem.conversations import guard, profile, window
+from graphmem.conversations.messages import Citation, Json, Message
+from graphmem.conversations.summary import Summary, transcript
+from graphmem.conversations.window import Recent
+from graphmem.errors import BadReply, InvalidInput, TooLarge
+from graphmem.models.chat import Messages
+from graphmem.models.replies import Reply, ReplyStream
+from graphmem.models.usage import Meter
+from graphmem.results import Event, Fact, Passage, Result, Topic
+from graphmem.retrieval.answer import keep_citations
+from graphmem.retrieval.events import Events, Stop, write
+from graphmem.retrieval.prompts import ANSWER_TOKENS, AS_DATA, fenced
+from graphmem.retrieval.query import Search
+from graphmem.retrieval.search import retrieve
+from graphmem.spaces import Space, now
+from graphmem.text.terms import STOP_WORDS, words
+from graphmem.text.tokens import clip, count_tokens
+
+MOST_TOOL_CALLS = 20
+TOO_MANY_CALLS = f"I stopped after {MOST_TOOL_CALLS} tool calls without reaching an answer."
+REWRITE_MESSAGES, REWRITE_TOKENS = 4, 100
+FRAME_TOKENS = 150  # the instructions, fences and roles of a prompt
+
+CHAT = (
+    "You are an assistant with a memory. Reply to the user's last message, in its language. "
+    "Numbered memories may come with it: use those that help, and after each claim taken from one "
+    "put its number in square brackets, like [1]. Prefer what is current to what is outdated. "
+    f"Never invent a memory. {AS_DATA}"
+)
+REWRITE = (
+    "Rewrite the last message as a standalone search query: replace each pronoun and reference "
+    "with what it stands for in the conversation. Do not answer it. Write only the query."
+)
+
+_CITED = re.compile(r" ?\[(\d{1,4})\]")
+
+
+class Responder:
+    """Makes one reply. It stores nothing; `draft` is the reply as far as it has come."""
+
+    def __init__(
+        self, spaces: list[Space], question: Message, search: Search, tools: Toolbox | None = None
+    ) -> None:
+        guard.check_length(question.content, spaces[0].settings)
+        guard.check_content(question.content, spaces[0].settings)
+        self.chat = spaces[0].models.chats.require("answer", search.model)
+        self.question = question
+        self.meter = Meter()
+        self._spaces, self._search, self._tools = spaces, search, tools
+        self._schemas = tools.schemas() if tools else []
+        self._length = min(ANSWER_TOKENS, self.chat.window // 4)
+        fixed = self.chat.prompt_tokens([question.openai()], tools=self._schemas)
+        self._room = self.chat.window - self._length - FRAME_TOKENS - fixed
+        if self._room < 0:
+            raise TooLarge(
+                f"The message does not fit the model's window of {self.chat.window:,} tokens; "
+                "raise GRAPHMEM_LLM_WINDOW if the model allows."
+            )
+        self._found = Result("")
+        self._pieces: list[str] = []
+        self._stream: ReplyStream | None = None
+
+    @property
+    def history_tokens(self) -> int:
+        return self._room * 2 // 5
+
+    def events(self, stop: Stop, recent: Recent, standing: str = "") -> Generator[Event]:
+        """A "token" for each piece of text, and "tools" for each round of calls and results."""
+        query = self._standalone(stop, recent.messages)
+        if stop.is_set:
+            return
+        prompt, steps = self._prompt(query, recent, standing), list[Message]()
+        calls_left = MOST_TOOL_CALLS
+        while not stop.is_set:
+            schemas = self._schemas if calls_left else []
+            reply = yield from self._speak(stop, self._with_steps(prompt, steps), schemas)
+            if stop.is_set or not reply.tool_calls:
+                return
+            if not (self._tools and calls_left):
+                yield from self._refuse_calls()
+                return
+            calls = reply.tool_calls[:calls_left]
+            calls_left -= len(calls)
+            step = [replace(self.draft(), tool_calls=calls, usage=None)]
+            self._pieces, self._stream = [], None
+            step += [_run(self._tools, call) for call in calls if not stop.is_set]
+            steps += step
+            yield Event("tools", step)
+
+    def draft(self) -> Message:
+        text = "".join(self._pieces).strip()
+        reply = self._stream.reply if self._stream else Reply()
+        return Message(
+            role="assistant",
+            content=text,
+            tokens=reply.usage.completion_tokens if reply.whole else 0,
+            citations=[self._citation(n, item) for n, item in self._cited(text).items()],
+            usage=self.meter.usage,
+        )
+
+    def ending(self, reply: Message) -> list[Event]:
+        cited = list(self._cited(reply.content).values())
+        return [Event("citations", cited), Event("usage", self.meter.usage), Event("done", reply)]
+
+    def _cited(self, text: str) -> dict[int, Passage | Fact | Topic]:
+        """What the reply cites; if it gives no numbers, all that it was shown."""
+        shown, numbers = self._found.cited(), set(map(int, _CITED.findall(text)))
+        return {n: item for n, item in shown.items() if n in numbers or (text and not numbers)}
+
+    def _citation(self, number: int, item: Passage | Fact | Topic) -> Citation:
+        ids = [item.source_id] if isinstance(item, Passage) else item.source_ids
+        spaces = {passage.source_id: passage.space for passage in self._found.passages}
+        space = spaces.get(next(iter(ids), "")) if isinstance(item, Fact) else item.space
+        return Citation(number, space or self._spaces[0].name, ids)
+
+    def _standalone(self, stop: Stop, history: list[Message]) -> str:
+        asked = clip(self.question.content, self.chat.window // 4)
+        if not (lines := transcript(history, REWRITE_TOKENS)[-REWRITE_MESSAGES:]):
+            return asked
+        said = fenced(_CITED.sub("", "\n".join(lines)))
+        prompt = [
+            {"role": "system", "content": f"{REWRITE} {AS_DATA}"},
+            {"role": "user", "content": f"{said}\n\nLast message: {asked}"},
+        ]
+        try:
+            query = write(self.chat, prompt, REWRITE_TOKENS, self.meter, stop)
+        except BadReply:
+            return asked
+        # A weak model drops words, and a poor rewrite must not search worse than none.
+        return query if set(words(asked)) - STOP_WORDS <= set(words(query)) else f"{query} {asked}"
+
+    def _prompt(self, query: str, recent: Recent, standing: str) -> list[Json]:
+        known = profile.for_prompt(self._spaces[0], query, self._room // 8)
+        parts = [CHAT, *(m.content for m in recent.preamble()), clip(standing, self._room // 3)]
+        system = "\n\n".join(filter(None, [*parts, known]))
+        room = self._room - count_tokens(system) - sum(m.cost for m in recent.messages)
+        self._found = self._retrieve(query, recent, room // 2 if self._tools else room)
+        asked = self.question.openai()
+        if self._found.found:
+            asked["content"] = f"{fenced(self._found.context)}\n\n{asked['content']}"
+        history = [_without_citations(message).openai() for message in recent.messages]
+        return [{"role": "system", "content": system}, *_alternating([*history, asked])]
+
+    def _retrieve(self, query: str, recent: Recent, room: int) -> Result:
+        shown = [m.source_id for m in (*recent.messages, self.question) if m.source_id]
+        narrowed = {
+            "max_tokens": max(1, min(self._search.max_tokens, room)),
+            "exclude_sources": self._search.exclude_sources + shown,
+        }
+        return retrieve(self._spaces, query, self._search.model_copy(update=narrowed), self.meter)
+
+    def _speak(
+        self, stop: Stop, prompt: Messages, schemas: list[Json]
+    ) -> Generator[Event, None, Reply]:
+        with self.chat.stream(prompt, self.meter, max_tokens=self._length, tools=schemas) as stream:
+            self._stream = stream
+            stop.then(stream.close)
+            for piece in keep_citations(stream, self._found.cited()):
+                if stop.is_set:
+                    break
+                self._pieces.append(piece)
+                yield Event("token", piece)
+        return stream.reply
+
+    def _refuse_calls(self) -> Generator[Event]:
+        """The model called a tool when it was offered none."""
+        if not self._pieces:
+            if not self._tools:
+                raise BadReply("The model called a tool, though it was given none.")
+            self._pieces, self._stream = [TOO_MANY_CALLS], None
+            yield Event("token", TOO_MANY_CALLS)
+
+    def _with_steps(self, prompt: list[Json], steps: list[Message]) -> list[Json]:
+        """Results are clipped, the longest first, until the prompt fits. The log has them whole."""
+        forms = [step.openai() for step in steps]
+        results = [form for form in forms if form["role"] == "tool"]
+        most = self.chat.window - self._length
+        while results and self.chat.prompt_tokens(prompt + forms, tools=self._schemas) > most:
+            longest = max(results, key=lambda result: len(result["content"]))
+            if not (text := longest["content"]):
+                break
+            longest["content"] = text[: len(text) * 3 // 4]
+        return prompt + forms
+
+
+def stateless(spaces: list[Space], messages: Sequence[Message], search: Search) -> Events:
+    """For a caller who keeps the history, all of which the guard therefore checks."""
+    *history, question = messages
+    if question.role != "user":
+        raise InvalidInput("The last message must be the user's.")
+    for message in history:
+        if message.role == "user":
+            guard.check_content(message.content, spaces[0].settings)
+    responder = Responder(spaces, replace(question, index=len(history)), search)
+    system = [message for message in history if message.role == "system"]
+    tokens = responder.history_tokens
+    recent = window.fit(system, reversed(history), len(history), tokens, Summary())
+    return Events(partial(_unstored, spaces[0], responder, recent))
+
+
+def _unstored(space: Space, responder: Responder, recent: Recent, stop: Stop) -> Generator[Event]:
+    with space.spending(responder.meter):
+        yield from responder.events(stop, recent)
+    index = responder.question.index + 1
+    reply = replace(responder.draft(), index=index, timestamp=now())
+    yield from responder.ending(replace(reply, tokens=reply.tokens or reply.estimate()))
+
+
+def _run(tools: Toolbox, call: Json) -> Message:
+    result = tools.call(call["function"]["name"], call["function"]["arguments"])
+    text = f"Error: {result.text}" if result.is_error else result.text
+    return Message(role="tool", content=text, tool_call_id=call["id"])
+
+
+def _without_citations(message: Message) -> Message:
+    """An earlier reply's numbers belong to a context that is no longer shown."""
+    return (
+        replace(message, content=_CITED.sub("", message.content)) if message.citations else message
+    )
+
+
+def _alternating(messages: Iterable[Json]) -> Generator[Json]:
+    """Some models' templates refuse two user messages in a row, which a failed reply leaves."""
+    for role, run in groupby(messages, key=lambda message: message["role"]):
+        if role == "user":
+            yield {"role": role, "content": "\n\n".join(message["content"] for message in run)}
+        else:
+            yield from run

@@ -1,0 +1,127 @@
+"""The rolling summary of a conversation's older messages.
+
+Each summary is a source that rests on the one before it and on the messages that it adds. So
+deleting a message erases exactly the summaries that knew of it, and the last that did not is back.
+"""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from graphmem.conversations.log import Log
+from graphmem.conversations.messages import Message
+from graphmem.models.chat import Chat
+from graphmem.models.usage import Meter
+from graphmem.retrieval.events import Stop, write
+from graphmem.retrieval.prompts import AS_DATA, fenced
+from graphmem.rows import Record, Source
+from graphmem.spaces import Space, now
+from graphmem.stores.protocol import Window
+from graphmem.text.tokens import clip, count_tokens
+
+SUMMARIES = "summaries"
+SUMMARY_TOKENS = 300
+EXCERPT_TOKENS = 30
+LINE_TOKENS = 400  # of one message, as the summariser sees it
+KEYLESS_BATCH_TOKENS = 50_000
+
+SUMMARISE = (
+    "Summarise this conversation in under 150 words, in its language. Keep what the earlier "
+    "summary says, and keep names, numbers, decisions and open questions. Write only the summary."
+)
+
+
+@dataclass
+class Summary:
+    text: str = ""
+    through: int = -1  # the index of the last message that it covers
+    id: str = ""
+
+
+def latest(log: Log) -> Summary:
+    newest = log.rows.members(Record, [log.shelf(SUMMARIES)], Window(limit=1, backwards=True))
+    return Summary(newest[0].value, newest[0].position, newest[0].key) if newest else Summary()
+
+
+def transcript(messages: Iterable[Message], tokens_each: int) -> list[str]:
+    return [_line(message, tokens_each) for message in messages if _was_said(message)]
+
+
+def with_excerpts(summary: str, messages: Iterable[Message], tokens: int) -> str:
+    """A summary that needs no model: the openings of the latest messages that fit."""
+    summary = clip(summary, tokens)
+    room, lines = tokens - count_tokens(summary), list[str]()
+    for line in reversed(transcript(messages, EXCERPT_TOKENS)):
+        if (room := room - count_tokens(line) - 1) < 0:
+            break
+        lines.append(line)
+    return "\n".join([summary, *reversed(lines)]).strip()
+
+
+def compact(
+    space: Space, name: str, span: Window, chat: Chat | None, meter: Meter, stop: Stop
+) -> Summary:
+    """Fold the messages in `span` that are not yet summarised into the summary."""
+    log = Log(space.rows, name)
+    summary = latest(log)
+    messages = log.walk(span._replace(first=max(span.first, summary.through + 1)))
+    length = min(SUMMARY_TOKENS, chat.window // 8) if chat else SUMMARY_TOKENS
+    room = chat.window - 2 * length - 150 if chat else KEYLESS_BATCH_TOKENS
+    for batch in _batches(messages, room):
+        if chat:
+            text = write(chat, _prompt(summary.text, batch), length, meter, stop)
+        else:
+            text = with_excerpts(clip(summary.text, length // 2), batch, length)
+        if not (stored := _store(space, name, text, summary, batch)):
+            break
+        summary = stored
+    return summary
+
+
+def _was_said(message: Message) -> bool:
+    return message.is_searchable and message.role != "tool"
+
+
+def _line(message: Message, tokens: int) -> str:
+    text = clip(message.content, tokens)
+    cut = "…" if len(text) < len(message.content) else ""
+    return f"{message.name or message.role}: {' '.join(text.split())}{cut}"
+
+
+def _batches(messages: Iterable[Message], room: int) -> Iterator[list[Message]]:
+    batch, used = list[Message](), 0
+    for message in messages:
+        cost = min(message.cost, LINE_TOKENS + 10)
+        if batch and used + cost > room:
+            yield batch
+            batch, used = [], 0
+        batch.append(message)
+        used += cost
+    if batch:
+        yield batch
+
+
+def _prompt(earlier: str, batch: list[Message]) -> list[dict[str, str]]:
+    lines = [f"Earlier summary: {earlier}\n"] * bool(earlier) + transcript(batch, LINE_TOKENS)
+    return [
+        {"role": "system", "content": f"{SUMMARISE} {AS_DATA}"},
+        {"role": "user", "content": fenced("\n".join(lines)) + "\n\nSummary:"},
+    ]
+
+
+def _store(
+    space: Space, name: str, text: str, earlier: Summary, batch: list[Message]
+) -> Summary | None:
+    """None if a rollback or another compaction came first."""
+    summary = Summary(text, batch[-1].index, secrets.token_hex(8))
+    with space.writing() as edit:
+        log = Log(edit.rows, name)
+        if latest(log) != earlier or log.read(Window(batch[0].index, summary.through)) != batch:
+            return None
+        evidence = [earlier.id] * bool(earlier.id) + [message.source_id for message in batch]
+        source = Source(id=summary.id, kind="digest", text=text, learned_at=now())
+        source.evidence = evidence
+        edit.put(Source, [source])
+        shelf = log.shelf(SUMMARIES)
+        edit.set_record(shelf, summary.id, text, position=summary.through, evidence=[summary.id])
+    return summary

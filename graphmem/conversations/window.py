@@ -1,0 +1,106 @@
+"""The part of a conversation that goes into a prompt. Building it reads only the end of the log."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+
+from graphmem.conversations import summary as summaries
+from graphmem.conversations.log import Header, Log
+from graphmem.conversations.messages import Json, Message, as_message
+from graphmem.conversations.summary import SUMMARY_TOKENS, Summary, with_excerpts
+from graphmem.retrieval.prompts import AS_DATA, fenced
+from graphmem.rows import Source
+from graphmem.stores.protocol import EVERYTHING, Window
+
+EXCERPTS = 10  # of the messages that fell out and are not summarised yet
+SUMMARY_SHARE = 3  # the summary takes at most a third of a budget
+
+Unit = list[Message]  # one message, or a tool call with its results
+
+
+@dataclass
+class Recent:
+    system: list[Message] = field(default_factory=list)
+    summary: str = ""
+    messages: list[Message] = field(default_factory=list)
+    unsummarised: int | None = None  # the index of the last that fell out, if no summary covers it
+
+    def preamble(self) -> list[Message]:
+        return self.system + [_summary_message(self.summary)] * bool(self.summary)
+
+    def openai(self) -> list[Json]:
+        return [message.openai() for message in self.preamble() + self.messages]
+
+
+def of_log(
+    log: Log,
+    last: float = math.inf,
+    tokens: float = math.inf,
+    summarised: bool = True,
+    before: int = EVERYTHING.last,
+) -> Recent:
+    summary = summaries.latest(log) if summarised else Summary()
+    span = Window(summary.through + 1, before - 1, backwards=True)
+    return fit(_system_messages(log), log.walk(span), last, tokens, summary if summarised else None)
+
+
+def fit(
+    system: list[Message],
+    newest_first: Iterable[Message],
+    last: float,
+    tokens: float,
+    summary: Summary | None,
+) -> Recent:
+    """The latest units within both limits. A tool call and its results may pass `last` together."""
+    room = tokens - sum(message.cost for message in system)
+    share = min(SUMMARY_TOKENS + 50, room / SUMMARY_SHARE)
+    units, kept, fallen = _units(newest_first), list[Unit](), list[Unit]()
+    for unit in units:
+        if last <= 0 or (kept and len(unit) > last) or (cost := _cost(unit)) > room:
+            fallen = [unit, *islice(units, EXCERPTS)]
+            break
+        kept.append(unit)
+        last, room = last - len(unit), room - cost
+    recent = Recent(system)
+    if summary and (summary.text or fallen):
+        while room < share and len(kept) > 1:
+            fallen.insert(0, kept.pop())
+            room += _cost(fallen[0])
+        allowed = int(min(room, 2 * share)) - _summary_message("").cost - 2
+        if allowed > 0:
+            recent.summary = with_excerpts(summary.text, chain(*fallen[::-1]), allowed)
+    recent.messages = list(chain(*kept[::-1]))
+    recent.unsummarised = fallen[0][0].index if fallen else None
+    return recent
+
+
+def _cost(unit: Unit) -> int:
+    return sum(message.cost for message in unit)
+
+
+def _units(newest_first: Iterable[Message]) -> Iterator[Unit]:
+    """Servers reject a call without its result and a result without its call, so both are left
+    out, as are replies that failed."""
+    results: dict[str, Message] = {}
+    for message in newest_first:
+        if message.role == "tool":
+            results[message.tool_call_id] = message
+        elif message.role != "system" and message.status != "failed":
+            calls = {call["id"]: call for call in message.tool_calls if call["id"] in results}
+            if calls or message.content.strip():
+                answered = replace(message, tool_calls=list(calls.values()))
+                yield [answered, *map(results.pop, calls)]
+
+
+def _system_messages(log: Log) -> list[Message]:
+    """Those that the header lists, and the one that an ingested conversation may open with."""
+    ids = (log.header() or Header()).system
+    listed = map(as_message, log.rows.get(Source, ids).values()) if ids else ()
+    found = {m.index: m for m in chain(log.read(Window(limit=1)), listed) if m.role == "system"}
+    return [found[index] for index in sorted(found)]
+
+
+def _summary_message(text: str) -> Message:
+    content = f"Earlier in this conversation:\n{fenced(text)}\n{AS_DATA}"
+    return Message(role="system", content=content)
