@@ -1,4 +1,30 @@
+# export NEO4J_PASSWORD=...                                 8 or more characters
+# docker compose run --rm graphmem keys create --admin      the service needs a key to start
+# docker compose up -d
 services:
+  graphmem:
+    build: .
+    depends_on:
+      neo4j:
+        condition: service_healthy
+    environment:
+      GRAPHMEM_STORE: bolt://neo4j:7687
+      NEO4J_PASSWORD: ${NEO4J_PASSWORD:?set NEO4J_PASSWORD to 8 or more characters}
+      # Passed on if they are set.
+      GRAPHMEM_LLM_MODEL:
+      GRAPHMEM_LLM_WINDOW:
+      GRAPHMEM_MAINTAIN_MINUTES:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
+    ports:
+      - 127.0.0.1:8000:8000
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health/ready')"]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    stop_grace_period: 30s
+    restart: unless-stopped
+
   neo4j:
     image: neo4j:5.26-community
     environment:
@@ -9,6 +35,12 @@ services:
       - 127.0.0.1:7687:7687
     volumes:
       - neo4j:/data
+    healthcheck:
+      test: [CMD-SHELL, 'cypher-shell -u neo4j -p "$${NEO4J_AUTH#neo4j/}" "RETURN 1"']
+      interval: 15s
+      timeout: 15s
+      start_period: 90s
+    restart: unless-stopped
 
 volumes:
   neo4j:

@@ -15,7 +15,7 @@ from graphmem.memory import Memory
 from .access import is_loopback
 from .app import create_app
 
-# At shutdown, how long each may go on. Both are within the 10 s that Docker allows.
+# At shutdown, how long each may go on.
 STREAM_GRACE_SECONDS = 2
 REQUEST_GRACE_SECONDS = 5
 

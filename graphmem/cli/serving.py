@@ -1,5 +1,6 @@
 """Commands that run the service, guard it and check it."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,6 +22,8 @@ def serve(memory: "Memory", host: str, port: int, access_log: bool) -> None:
     from graphmem_api.server import run
 
     run(memory, host, port, access_log)
+    memory.close()
+    os._exit(0)  # Python would wait for model calls under way; their work is kept for next time
 
 
 @main.group()
