@@ -1,0 +1,92 @@
+// The REST API, as the page uses it.
+
+import { key, replaceKey } from "./key.js";
+
+class ApiError extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const listSpaces = async () => (await request("v1/spaces")).json();
+
+/** For `catch`: what does not exist yet is `value`, and any other failure stays one. */
+export const ifMissing = (value) => (error) => {
+  if (error.status !== 404) throw error;
+  return value;
+};
+
+/** One space. A path is a list of segments, each of which may be any text. */
+export class Space extends EventTarget {
+  constructor(name) {
+    super();
+    this.name = name;
+  }
+
+  async get(path, params, signal) {
+    return (await request(this.#url(path, params), { signal })).json();
+  }
+
+  post(path, value = {}, signal) {
+    const headers = { "Content-Type": "application/json" };
+    return request(this.#url(path), { method: "POST", headers, body: JSON.stringify(value), signal });
+  }
+
+  async upload(name, body) {
+    const headers = { "Content-Type": "application/octet-stream" };
+    return (await request(this.#url(["files"], { name }), { method: "POST", headers, body })).json();
+  }
+
+  delete(path) {
+    return request(this.#url(path), { method: "DELETE" });
+  }
+
+  /** Tell the page that what it shows of this space is out of date. */
+  changed() {
+    this.dispatchEvent(new Event("change"));
+  }
+
+  #url(path, params = {}) {
+    return `v1/spaces/${[this.name, ...path].map(segment).join("/")}?${new URLSearchParams(params)}`;
+  }
+}
+
+/** The server-sent events of a response, up to "done". An "error" or an early end is thrown. */
+export async function* events(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let read; !(read = await reader.read()).done; ) {
+    const blocks = (rest + read.value).split("\n\n");
+    rest = blocks.pop();
+    for (const block of blocks) {
+      const [, type, json] = block.match(/event: (\w+)\ndata: ([^\n]*)/) ?? [];
+      if (!type) continue; // a comment that keeps the connection open
+      const data = JSON.parse(json);
+      if (type === "error") throw new ApiError(data.error.message);
+      yield { type, data };
+      if (type === "done") return;
+    }
+  }
+  throw new ApiError("The reply was cut off.");
+}
+
+function segment(text) {
+  // A browser resolves dots even when they are escaped: deleting ".." would delete the space.
+  if (text === "." || text === "..") {
+    throw new ApiError(`A browser cannot address "${text}"; use the command line for it.`, 422);
+  }
+  return encodeURIComponent(text);
+}
+
+async function request(url, options = {}) {
+  const used = key();
+  const headers = { ...options.headers, ...(used && { Authorization: `Bearer ${used}` }) };
+  const response = await fetch(url, { ...options, headers }).catch(() => {
+    throw new ApiError("The service cannot be reached. Is it still running?");
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && (await replaceKey(used))) return request(url, options);
+  const body = await response.json().catch(() => null); // a proxy's error is not JSON
+  throw new ApiError(body?.error?.message ?? `The service answered ${response.status}.`, response.status);
+}

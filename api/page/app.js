@@ -1,0 +1,102 @@
+// The frame: which space is open, and which view of it is shown.
+
+import { listSpaces, Space } from "./api.js";
+import { askView } from "./ask.js";
+import { chatView } from "./chat.js";
+import { askFor } from "./dialogs.js";
+import { failure, field, fill, h, put } from "./dom.js";
+import { onDroppedFiles } from "./drops.js";
+import { exploreView } from "./explore.js";
+import { clip, count, joined } from "./format.js";
+import { forgetKey, key } from "./key.js";
+import { closeReader } from "./reader.js";
+import { go, here, href } from "./route.js";
+import { sourcesView } from "./sources.js";
+
+// A view is made from a space, and is {element, show(params)}. It keeps its state while hidden.
+const VIEWS = { ask: askView, explore: exploreView, chat: chatView, sources: sourcesView };
+
+const $ = (selector) => document.querySelector(selector);
+
+let space;
+let views = {};
+let names = [];
+
+const view = (name) => (views[name] ??= VIEWS[name](space));
+
+function show() {
+  const { view: wanted, space: spaceName, ...params } = here();
+  const name = Object.hasOwn(VIEWS, wanted) ? wanted : "ask";
+  open(spaceName || (names.includes("default") ? "default" : (names[0] ?? "default")));
+  closeReader();
+  for (const link of document.querySelectorAll("#top nav a")) {
+    link.href = href(link.dataset.view, space.name);
+    link.ariaCurrent = link.dataset.view === name ? "page" : null;
+  }
+  const shown = view(name);
+  if (!shown.element.isConnected) put($("main"), shown.element);
+  shown.show(params);
+}
+
+function open(name) {
+  if (space?.name === name) return;
+  const opened = (space = new Space(name));
+  views = {};
+  names = [...new Set([...names, name])].sort();
+  put($("#space"), names.map((each) => h("option", { value: each, selected: each === name }, clip(each, 60))));
+  opened.addEventListener("change", () => opened === space && refresh());
+  showCounts();
+}
+
+/** Hidden views may still hold a deleted text, so they are made afresh. */
+function refresh() {
+  for (const [name, { element }] of Object.entries(views)) {
+    if (name !== "sources" && !element.isConnected) delete views[name];
+  }
+  showCounts();
+}
+
+function showCounts() {
+  fill($("#counts"), async (signal) => {
+    const status = await space.get([], {}, signal).catch(() => null); // the view reports failures
+    return status && joined(count(status.sources, "source"), count(status.entities, "entity", "entities"));
+  });
+}
+
+async function openOtherSpace() {
+  const name = await askFor({
+    title: "New space",
+    text: "A space is a memory of its own. It is made when you first add something to it.",
+    input: field("Name"),
+    action: "Open",
+  });
+  if (name) go("sources", name);
+}
+
+function listen() {
+  addEventListener("hashchange", show);
+  $("#space").addEventListener("change", (event) => go(here().view, event.target.value));
+  $("#other-space").addEventListener("click", openOtherSpace);
+  $("#sign-out").addEventListener("click", () => {
+    forgetKey();
+    location.replace(location.pathname);
+  });
+  onDroppedFiles((files) => {
+    go("sources", space.name);
+    view("sources").add(files);
+  });
+}
+
+async function start() {
+  try {
+    names = await listSpaces();
+  } catch (error) {
+    put($("main"), failure(error, start));
+    return;
+  }
+  $("#sign-out").hidden = !key();
+  listen();
+  show();
+}
+
+start();

@@ -1,0 +1,95 @@
+// The evidence chain: from the question to passages, and on through the names that they share.
+
+import { h, svg } from "./dom.js";
+import { canvas, caption, curve, fit, pill } from "./drawing.js";
+import { joined, passageTitle } from "./format.js";
+import { entityHref } from "./parts.js";
+import { openSource } from "./reader.js";
+
+const [MARGIN, START, ROW] = [14, 66, 56];
+const [CARD, PILL, GAP] = [168, 128, 22];
+const STEP = CARD + PILL + 2 * GAP;
+
+export function chainGraph(space, result, passages) {
+  const roots = forest(passages);
+  let rows = 0;
+  let width = 0;
+
+  function place(node, x) {
+    node.children.forEach((child) => place(child, x + STEP));
+    node.x = x;
+    node.y = node.children[0]?.y ?? MARGIN + ROW * (rows++ + 0.5);
+    width = Math.max(width, x + CARD + MARGIN);
+  }
+
+  function draw(node) {
+    const links = [...Map.groupBy(node.children, (child) => child.via)];
+    return [links.map(([name, children]) => link(node, name, children)), card(space, node), node.children.map(draw)];
+  }
+
+  function link(node, name, children) {
+    const entity = result.entities.find((each) => each.name === name || each.aliases.includes(name));
+    const box = { x: node.x + CARD + GAP, y: children[0].y, width: PILL };
+    const predicate = entity && predicateAt(entity, node.passage, result.facts);
+    return [
+      curve({ x: node.x + CARD, y: node.y }, box),
+      children.map((child) => curve({ x: box.x + PILL, y: box.y }, child)),
+      predicate && caption(predicate, box.x + PILL / 2, box.y - 21, PILL),
+      pill(entity ?? { name }, box, entityHref(space, entity?.id ?? name)),
+    ];
+  }
+
+  roots.forEach((root) => place(root, START));
+  const origin = { x: MARGIN + 14, y: roots[0].y };
+  const shapes = [roots.map((root) => curve(origin, root, "match")), questionMark(origin), roots.map(draw)];
+  return h("div", { class: "card graph" }, canvas("Evidence chain", width, ROW * rows + 2 * MARGIN, shapes));
+}
+
+/** Two passages may each have led to the other, so a chain is drawn from its best passage. */
+function forest(passages) {
+  const free = new Set(passages);
+  const sharedName = (a, b) =>
+    (b.why.from_passage === a.id && b.why.entity) || (a.why.from_passage === b.id && a.why.entity);
+
+  function grow(passage, via) {
+    const linked = [...free].filter((other) => sharedName(passage, other));
+    linked.forEach((other) => free.delete(other));
+    const byName = [...Map.groupBy(linked, (other) => sharedName(passage, other))];
+    const children = byName.flatMap(([name, others]) => others.map((other) => grow(other, name)));
+    return { passage, via, children };
+  }
+
+  return passages.flatMap((passage) => (free.delete(passage) ? grow(passage) : []));
+}
+
+/** What a passage says of the entity that it leads to. */
+const predicateAt = (entity, passage, facts) =>
+  facts.find((fact) => fact.citation === passage.citation && fact.object_id === entity.id)?.predicate;
+
+const questionMark = ({ x, y }) =>
+  svg(
+    "g",
+    { class: "origin" },
+    svg("title", {}, "The question"),
+    svg("circle", { cx: x, cy: y, r: 14 }),
+    svg("text", { x, y, "text-anchor": "middle" }, "?"),
+  );
+
+function card(space, { passage, x, y }) {
+  const title = passageTitle(passage);
+  const reason = joined(...passage.why.terms) || (passage.why.entity ? "shares a name" : "close in meaning");
+  const open = (event) => {
+    event.preventDefault();
+    openSource(space, passage);
+  };
+  return svg(
+    "a",
+    { class: "node", href: "#", "aria-label": `${passage.citation}: ${title}`, onclick: open },
+    svg("title", {}, title),
+    svg("rect", { x, y: y - 22, width: CARD, height: 44, rx: 9 }),
+    svg("circle", { cx: x + 19, cy: y, r: 10 }),
+    svg("text", { class: "number", x: x + 19, y, "text-anchor": "middle" }, `${passage.citation}`),
+    svg("text", { x: x + 36, y: y - 8 }, fit(title, CARD - 41)),
+    caption(reason, x + 36, y + 9, CARD - 44, "start"),
+  );
+}
