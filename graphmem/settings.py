@@ -70,3 +70,9 @@ class Settings(BaseSettings):
     body_megabytes: int = Field(100, ge=1)
     requests_per_second: int = Field(2000, ge=1)  # for each key, or each client without one
     index_megabytes: int = Field(2048, ge=1)  # idle spaces are evicted past this
+
+    @property
+    def prices(self) -> tuple[float, float] | None:
+        if self.price_input is None or self.price_output is None:
+            return None
+        return self.price_input, self.price_output

@@ -164,6 +164,7 @@ class Space:
         try:
             yield meter
         finally:
+            self.models.spent.add(meter.usage)
             if meter.usage.calls and self.exists():
                 with self.writing() as edit:
                     edit.set_record(USAGE, "total", asdict(self.usage(edit.rows) + meter.usage))

@@ -1,6 +1,7 @@
 """Commands that only read."""
 
-from typing import TYPE_CHECKING, Any
+import io
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -106,3 +107,30 @@ def status(memory: "Memory", space: str | None, as_json: bool) -> None:
         (print_json if as_json else show.status)(memory.status(name))
     if not names and not as_json:
         click.echo("The store is empty. Start with: graphmem ingest PATH")
+
+
+@main.command("eval")
+@click.argument("questions", type=click.File("rb"))
+@space_option
+@click.option("--mode", "modes", type=MODES, multiple=True, default=["auto", "local", "vector"])
+@click.option("-k", "--top-k", "k", type=click.IntRange(1), default=5, help="Sources that count.")
+@click.option("--max-tokens", type=int, default=2000, metavar="N", help="Of the context.")
+@click.option("--no-answer", is_flag=True, help="Score retrieval alone, even with an LLM.")
+@json_option
+@with_memory
+def evaluate(
+    memory: "Memory",
+    questions: BinaryIO,
+    space: str,
+    no_answer: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Measure each mode on JSON Lines of {"question", "gold": [ids], "answers": [...]}."""
+    from graphmem.cli import show
+    from graphmem.readers.decoding import decode
+    from graphmem.readers.lines import json_objects
+
+    lines = json_objects(decode(io.BytesIO(questions.read())).split("\n"))
+    scores = memory.evaluate(lines, space, **options, **({"answer": False} if no_answer else {}))
+    (print_json if as_json else show.scores)(scores)

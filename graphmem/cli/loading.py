@@ -172,6 +172,6 @@ def export(memory: "Memory", space: str, format: str) -> None:
 def import_(memory: "Memory", file: IO[bytes], space: str) -> None:
     """Make a new space from an export, with no model call."""
     from graphmem.cli import show
-    from graphmem.ingest.transfer import decode_lines
+    from graphmem.readers.lines import json_objects
 
-    show.status(memory.restore(decode_lines(file), space))
+    show.status(memory.restore(json_objects(file), space))

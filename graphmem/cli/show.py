@@ -1,11 +1,12 @@
 """Results as a person likes to read them. Users' text is never read as markup."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path as FilePath
 
 from rich.console import Console
-from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
@@ -13,10 +14,28 @@ from graphmem.cli.base import inert
 from graphmem.ingest.report import Estimate, IngestReport, Notice, Progress
 from graphmem.models.usage import Usage
 from graphmem.results import Branch, Entity, EntityDetail, Event, Passage, Path, Result, Topic
+from graphmem.retrieval.evaluation import Scores
 from graphmem.status import Status
 
+WIDTH = 100
 MOST_NOTICES = 20
 SHOWN_FACTS = 6
+MEASURES = {
+    "hit_rate": ("Hit rate", ".1%"),
+    "precision": ("Precision", ".1%"),
+    "recall": ("Recall", ".1%"),
+    "f1": ("F1", ".1%"),
+    "p50_ms": ("Latency p50, ms", ",.1f"),
+    "p95_ms": ("Latency p95, ms", ",.1f"),
+    "context_tokens": ("Context tokens", ",.0f"),
+    "gold_share": ("Share from gold sources", ".1%"),
+    "answer_in_context": ("Answer in context", ".1%"),
+    "exact_match": ("Answer exact match", ".1%"),
+    "answer_f1": ("Answer F1", ".1%"),
+    "coherence": ("Coherence, 1 to 5", ".2f"),
+    "tokens_per_query": ("LLM tokens a query", ",.0f"),
+    "cost_per_query": ("Cost a query", ".6f"),
+}
 
 
 def say(*parts: str | tuple[str, str], indent: int = 0, err: bool = False) -> None:
@@ -25,7 +44,9 @@ def say(*parts: str | tuple[str, str], indent: int = 0, err: bool = False) -> No
     text = Text.assemble(*((inert(words), style) for words, style in pairs))
     console = Console(stderr=err, highlight=False)
     if indent:
-        console.print(Padding.indent(text, indent))
+        for line in text.wrap(console, max(20, min(console.width, WIDTH) - indent)):
+            line.rstrip()
+            console.print(Text(" " * indent) + line, soft_wrap=True)
     else:
         console.print(text, soft_wrap=True)
 
@@ -142,7 +163,7 @@ def path(found: Path) -> None:
         say((f"\n{number}. ", "cyan"), str(hop))
         for quote in hop.evidence[:1]:
             say(
-                f"“{' '.join(quote.text.split())}”",
+                f"“{' '.join(_reflowed(quote.text).split())}”",
                 (f"  {_short(quote.source_id)}", "dim"),
                 indent=3,
             )
@@ -160,6 +181,17 @@ def tree(branches: list[Branch]) -> None:
     for branch in branches:
         grow(root, branch)
     Console(highlight=False).print(root)
+
+
+def scores(modes: list[Scores]) -> None:
+    table = Table(f"{modes[0].questions:,} questions, k = {modes[0].k}", box=None)
+    for each in modes:
+        table.add_column(each.mode, justify="right")
+    for field, (name, form) in MEASURES.items():
+        values = [getattr(each, field) for each in modes]
+        if any(value is not None for value in values):
+            table.add_row(name, *("" if value is None else format(value, form) for value in values))
+    Console().print(table)
 
 
 def _result(result: Result) -> None:
@@ -196,7 +228,7 @@ def _passage(passage: Passage, result: Result) -> None:
         (heading or passage.speaker, "bold"),
         (f"  {where}", "dim"),
     )
-    say(passage.text, indent=4)
+    say(_reflowed(passage.text), indent=4)
     reasons = [f"matches {', '.join(passage.why.terms[:8])}"] if passage.why.terms else []
     if passage.why.entity:
         origin = next(
@@ -206,6 +238,12 @@ def _passage(passage: Passage, result: Result) -> None:
             f"reached through {passage.why.entity}" + (f" from [{origin}]" if origin else "")
         )
     say(("; ".join(reasons) or "close in meaning", "dim italic"), indent=4)
+
+
+def _reflowed(text: str) -> str:
+    """Without the headings that open it, which are shown above it, and without hard wrapping."""
+    body = re.sub(r"\A(?:#+ .*\s+)+", "", text)
+    return re.sub(r"(?<=\S)\n(?=[^\W\d])", " ", body) if "```" not in body else body
 
 
 def _notices(kind: str, style: str, notices: list[Notice]) -> None:

@@ -5,7 +5,8 @@ deletion or a filter know exactly which summaries it touches.
 """
 
 import math
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,27 +14,39 @@ import numpy as np
 
 from graphmem.communities.hierarchy import Draft
 from graphmem.communities.leiden import landmarks
+from graphmem.extraction import lexicon
+from graphmem.extraction.keys import name_key
 from graphmem.index.features import Field
 from graphmem.index.index import Index
 from graphmem.index.postings import Rows
 from graphmem.rows import Chunk
 from graphmem.stores.protocol import Reader, batched
-from graphmem.text.ids import as_id, as_number, hashed
+from graphmem.text.ids import as_number, hashed
 from graphmem.text.sentences import sentence_spans
 from graphmem.text.terms import STOP_WORDS, stem, words
 from graphmem.text.tokens import clip
 
 MOST_CHUNKS = 16  # that one summary is drawn from
-SENTENCES, SENTENCE_TOKENS = 3, 60
+SENTENCES, SENTENCE_TOKENS = 3, 70
 TITLE_NAMES, TITLE_WORDS = 3, 4
 VARIETY = 0.35  # how much a chunk's likeness to those already chosen counts against it
+OPENING = 0.12  # how much it counts that a chunk opens its source, as a lead paragraph does
 
-_LEANS_BACK = ("He ", "She ", "It ", "They ", "His ", "Her ", "But ", "And ", "I ", '"', "“", "'")
+# Signs that a sentence cannot be understood alone: it points back, or is somebody's speech.
+_LEANS_BACK = re.compile(
+    r"\W*(?:S?[Hh]e|Its?|They|Their|His|Her|But|And|So|Yet|This|That|Then|There)\b"
+)
+_SPEECH = re.compile(
+    r"""["“”?!]|(?<!\w)['‘]|(?<![\ws])['’](?!\w)|\b(?:I|[Ww]e|[Yy]ou|my|me|our)\b"""
+)
+_FILLER = re.compile(
+    r"sa(?:id|ys?)|told|don|didn|going|get|got|came|come|went|made|one|two|such|also"
+)
 
 
 class Summary(NamedTuple):
     title: str
-    sentences: list[str]  # the best of each chunk, most central first
+    sentences: list[str]  # the best of each chunk, best first
     drawn_from: dict[str, str]
 
     @property
@@ -67,6 +80,7 @@ def _central(index: Index, rows: Rows, least: int) -> Rows:
     vectors = index.vectors(rows)
     centre = vectors.mean(axis=0)
     merit = vectors @ (centre / max(float(np.linalg.norm(centre)), 1e-9))
+    merit += OPENING * (index["position"][rows] == 0)
     likeness = np.zeros(len(rows))
     chosen: list[int] = []
     for _ in range(min(len(rows), MOST_CHUNKS, least + int(len(rows) ** 0.5))):
@@ -80,10 +94,12 @@ def _central(index: Index, rows: Rows, least: int) -> Rows:
 def _summary(index: Index, group: Rows, chunks: list[Chunk]) -> Summary:
     names = _telling_names(index, group, chunks)
     keywords = _telling_words(index, group, chunks, " ".join(names))
-    sentences = [_best_sentence(chunk, names, keywords) for chunk in chunks]
-    parts = (list(names)[:TITLE_NAMES], keywords[:TITLE_WORDS])
+    best = [max(_sentences(chunk, names, keywords)) for chunk in chunks]
+    order = sorted(range(len(best)), key=lambda n: n / len(best) - best[n][0])  # central ones lead
+    sentences = list(dict.fromkeys(_quoted(chunks[n], best[n][1]) for n in order))
+    parts = (names[:TITLE_NAMES], keywords[:TITLE_WORDS])
     title = ": ".join(", ".join(part) for part in parts if part) or clip("".join(sentences[:1]), 12)
-    return Summary(title, list(dict.fromkeys(sentences)), {c.id: c.source_id for c in chunks})
+    return Summary(title, sentences, {chunk.id: chunk.source_id for chunk in chunks})
 
 
 def _telling(index: Index, field: Field, keys: list[int], group: Rows) -> list[float]:
@@ -91,65 +107,68 @@ def _telling(index: Index, field: Field, keys: list[int], group: Rows) -> list[f
     hits = index.lookup(field, keys, 500 + 30 * len(group))
     everywhere = np.bincount(hits.which, minlength=len(keys))
     inside = np.bincount(hits.which[np.isin(hits.rows, group)], minlength=len(keys))
-    # The second term decides when the group is most of the space.
-    rarity = np.log((index.chunks + 1) / (everywhere + 0.5)) + inside / (everywhere + 1)
-    scores: list[float] = ((inside - 0.9) * rarity).tolist()
+    # How much commoner it is inside than outside; at least a little, if the group is everything.
+    outside = (everywhere - inside + 0.5) / (index.chunks - len(group) + 1)
+    lift = np.maximum(np.log((inside + 0.5) / (len(group) + 1) / outside), 0.1)
+    scores: list[float] = (np.maximum(inside - 0.9, 0) * lift).tolist()
     return scores
 
 
-def _telling_names(index: Index, group: Rows, chunks: list[Chunk]) -> dict[str, float]:
-    spelled: dict[str, str] = {}
+def _telling_names(index: Index, group: Rows, chunks: list[Chunk]) -> list[str]:
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     subjects = set()
     for mention in (mention for chunk in chunks for mention in chunk.mentions):
-        known = spelled.get(mention.entity, "")
-        spelled[mention.entity] = max(
-            known, mention.name[:60], key=lambda s: (not s.isupper(), len(s))
-        )
+        spellings[mention.entity][" ".join(mention.name.split())[:60]] += 1
         if mention.subject:
             subjects.add(mention.entity)
-    keys = list(map(as_number, spelled))
-    scores = _telling(index, Field.ENTITY, keys, group)
-    scored = {
-        " ".join(spelled[as_id(key)].split()): score + (as_id(key) in subjects)
-        for key, score in zip(keys, scores, strict=True)
-    }
-    return dict(Counter(scored).most_common(8))
+    scores = _telling(index, Field.ENTITY, list(map(as_number, spellings)), group)
+    ranked = sorted(
+        zip(scores, spellings, strict=True), key=lambda e: -e[0] * (1 + (e[1] in subjects))
+    )
+    return list(dict.fromkeys(_plainest(spellings[id]) for _, id in ranked[:8]))
+
+
+def _plainest(spellings: Counter[str]) -> str:
+    """Such as "Tony Blair", rather than "Blair", "Mr Blair" or "TONY BLAIR"."""
+    return max(
+        spellings, key=lambda s: (name_key(s).count(" "), not s.isupper(), spellings[s], -len(s))
+    )
 
 
 def _telling_words(index: Index, group: Rows, chunks: list[Chunk], names: str) -> list[str]:
     counts = Counter(word for chunk in chunks for word in dict.fromkeys(words(chunk.text)))
-    named = set(words(names))
+    unwanted = {*words(names), *STOP_WORDS, *lexicon.words("function"), *lexicon.words("opener")}
     candidates = {
         stem(word): word
-        for word, count in reversed(counts.most_common(150))
+        for word, count in reversed(counts.most_common(200))
         if count >= min(2, len(chunks))
+        and word not in unwanted
         and word.isalpha()
         and len(word) > (2 if word.isascii() else 1)
-        and word not in STOP_WORDS
-        and word not in named
+        and not _FILLER.fullmatch(word)
     }
     scores = _telling(index, Field.TERM, [hashed(term) for term in candidates], group)
-    return [
-        word for _, word in sorted(zip(scores, candidates.values(), strict=True), reverse=True)[:8]
-    ]
+    ranked = sorted(zip(scores, candidates.values(), strict=True), reverse=True)
+    return [word for _, word in ranked[:8]]
 
 
-def _best_sentence(chunk: Chunk, names: dict[str, float], keywords: list[str]) -> str:
-    def merit(numbered: tuple[int, str]) -> float:
-        number, sentence = numbered
-        if sentence.startswith(("#", "|", "```")) or len(sentence) < 15:
-            return -10
+def _sentences(chunk: Chunk, names: list[str], keywords: list[str]) -> Iterator[tuple[float, str]]:
+    """Each sentence of a chunk, with how well it would introduce the group."""
+    opens = chunk.ordinal == 0
+    for start, end in sentence_spans(chunk.text) or [(0, len(chunk.text))]:
+        sentence = " ".join(chunk.text[start:end].split())
+        if sentence.startswith(("#", "|", "```")):
+            yield -10, sentence
+            continue
         lower = sentence.lower()
         about = sum(name in sentence for name in names) + sum(word in lower for word in keywords)
-        opens = number == 0 and chunk.ordinal == 0
-        return (
-            math.sqrt(about) + opens - 1.5 * sentence.startswith(_LEANS_BACK) - len(sentence) / 400
-        )
+        flaws = bool(_LEANS_BACK.match(sentence)) + bool(_SPEECH.search(sentence))
+        flaws += (len(sentence) < 30) + (len(sentence) > 250)
+        yield math.sqrt(about) + opens - 1.2 * flaws - len(sentence) / 500, sentence
+        opens = False
 
-    sentences = [
-        " ".join(chunk.text[start:end].split()) for start, end in sentence_spans(chunk.text)
-    ]
-    sentence = max(enumerate(sentences or [chunk.text]), key=merit)[1]
+
+def _quoted(chunk: Chunk, sentence: str) -> str:
     short = clip(sentence, SENTENCE_TOKENS)
     short += "…" * (short != sentence)
     return f"{chunk.speaker}: {short}" if chunk.speaker else short

@@ -67,7 +67,7 @@ def tidy(space: Space, afresh: bool = False) -> None:
 def clustered_rows(index: Index, start: int = 0) -> Rows:
     """Communities hold what users and documents said, as facts do."""
     belongs = index["alive"][start:] & (index["state"][start:] != State.EXEMPT)
-    return start + np.flatnonzero(belongs)
+    return start + np.flatnonzero(belongs & ~index["archived"][start:])
 
 
 def _mentioned(index: Index, rows: Rows) -> set[str]:
@@ -92,10 +92,11 @@ def _house(index: Index, draft: Draft, entities: set[str]) -> None:
     """Give each entity that has no leaf the leaf of one of its chunks."""
     homeless = sorted(id for id in entities if not draft.leaf_id(id))
     hits = index.lookup(Field.ENTITY, keys_of(homeless))
-    chunk_of = dict(sorted(zip(hits.which.tolist(), index.ids_of(hits.rows), strict=True)))
+    mentions = sorted(zip(hits.which.tolist(), index.ids_of(hits.rows), strict=True))
+    homes = {which: leaf for which, chunk in mentions if (leaf := draft.leaf_id(chunk))}
     guests = defaultdict(list)
-    for which, chunk in chunk_of.items():
-        guests[draft.leaf_id(chunk) or TOP].append(homeless[which])
+    for which, leaf in homes.items():
+        guests[leaf].append(homeless[which])
     for id, arrived in guests.items():
         draft.set_members(id, draft[id].chunk_ids, draft[id].entity_ids + arrived)
 

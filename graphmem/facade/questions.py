@@ -1,14 +1,16 @@
 """Asking a space, looking into its graph, and correcting its entities."""
 
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from functools import partial
 from typing import Any
 
-from graphmem import results
+from graphmem import limits, results
 from graphmem.documents import label, parse
 from graphmem.facade.core import DEFAULT, Core
 from graphmem.graph import curation, explore
 from graphmem.retrieval.answer import respond
+from graphmem.retrieval.evaluation import Evaluation, Scores, read_cases
 from graphmem.retrieval.query import Query
 from graphmem.status import Status, status_of
 
@@ -26,6 +28,32 @@ class Questions(Core):
         if not isinstance(query, Query):
             query = parse(Query, {"query": query, **options})
         return respond(self._open_all(space, query.also), query)
+
+    def evaluate(
+        self,
+        questions: Iterable[object],
+        space: str = DEFAULT,
+        *,
+        modes: Sequence[str] = ("auto", "vector"),
+        k: int = 5,
+        **options: Any,
+    ) -> list[Scores]:
+        """Score each mode on questions of the form {"question", "gold", "answers"}.
+
+        With an LLM configured, answers are made and scored too, unless `answer=False`.
+        """
+        chat = self._models.chats.get("answer", options.get("model"))
+        options = {"answer": bool(chat), "top_k": min(2 * k, limits.TOP_K), **options}
+        cases = read_cases(questions)
+        evaluation = Evaluation(cases, k, self.settings, chat if options["answer"] else None)
+        self.query(cases[0].question, space)  # so that loading the index is not timed
+        with self._open(space).spending() as meter:
+            return [
+                evaluation.score(
+                    mode, partial(self.query, space=space, mode=mode, **options), meter
+                )
+                for mode in modes
+            ]
 
     def entity(self, name: str, space: str = DEFAULT, *, limit: int = 20) -> results.EntityDetail:
         """By name, alias or id; with at most `limit` facts and neighbours."""

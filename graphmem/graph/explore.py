@@ -20,10 +20,12 @@ from graphmem.graph.facts import (
     timelines,
     use_names,
 )
-from graphmem.index.features import KINDS, Field
+from graphmem.index.features import Field
 from graphmem.index.index import Index
 from graphmem.index.postings import Keys, Rows
 from graphmem.results import Branch, EntityDetail, Fact, Merge, Path, Quote, SourceInfo, Topic
+from graphmem.retrieval.filters import allowed_rows
+from graphmem.retrieval.query import Filter
 from graphmem.rows import Chunk, Community, Name, Provenance, Source
 from graphmem.spaces import Space
 from graphmem.text.ids import as_id, as_number, hashed
@@ -37,8 +39,9 @@ SAME_KEY = "it differs only in case, punctuation, a title or a legal form"
 
 def find_entities(space: Space, name: str) -> list[Name]:
     """The entities that an id, a name or an alias can mean, likeliest first. Needs `reading()`."""
-    if re.fullmatch("[0-9a-f]{16}", name) and (row := space.rows.get(Name, [name]).get(name)):
-        return list(space.rows.get(Name, [row.same_as or row.id]).values())
+    row = space.rows.get(Name, [name]).get(name) if re.fullmatch("[0-9a-f]{16}", name) else None
+    if row and len(_rows_mentioning(space, id := row.same_as or row.id)):
+        return list(space.rows.get(Name, [id]).values())
     index, key = space.index, name_key(name)
     rows = index.lookup(Field.NAME, [hashed(key)]).rows
     if wanted := {hashed(term) for term in terms(key)}:
@@ -48,7 +51,7 @@ def find_entities(space: Space, name: str) -> list[Name]:
         )
     votes = Counter(
         mention.entity
-        for _, chunk in sorted(space.rows.get(Chunk, index.ids_of(rows)).items())
+        for _, chunk in sorted(space.rows.get(Chunk, index.ids_of(_in_sight(index, rows))).items())
         for mention in chunk.mentions
         if key in (bare(mention.key), mention.key.replace(QUALIFIER, " "), name_key(mention.name))
     )
@@ -133,7 +136,7 @@ def source(space: Space, id: str) -> SourceInfo:
 def sources(space: Space, offset: int, limit: int) -> list[SourceInfo]:
     with space.reading():
         index = space.index
-        rows = np.flatnonzero(index["alive"] & (index["kind"] != KINDS.index("record")))
+        rows = np.flatnonzero(allowed_rows(index, Filter()))
         rows = rows[np.lexsort((index["position"][rows], -index["learned"][rows]))]
         _, firsts = np.unique(index["source"][rows], return_index=True)
         openings = _read(space, rows[np.sort(firsts)[offset : offset + limit]])
@@ -167,7 +170,12 @@ def _merges(root: Name, members: list[Name]) -> list[Merge]:
 
 
 def _rows_mentioning(space: Space, entity: str) -> Rows:
-    return space.index.lookup(Field.ENTITY, [as_number(entity)]).rows
+    return _in_sight(space.index, space.index.lookup(Field.ENTITY, [as_number(entity)]).rows)
+
+
+def _in_sight(index: Index, rows: Rows) -> Rows:
+    kept: Rows = rows[~index["archived"][rows]]
+    return kept
 
 
 def _sample(index: Index, rows: Rows) -> Rows:
@@ -200,7 +208,8 @@ def _shortest(index: Index, first: int, last: int, hops: int) -> list[int]:
 
 
 def _adjacent(index: Index, entities: Keys) -> Keys:
-    return index.links(Field.ENTITY, np.unique(index.lookup(Field.ENTITY, entities).rows)).keys
+    rows = np.unique(index.lookup(Field.ENTITY, entities).rows)
+    return index.links(Field.ENTITY, _in_sight(index, rows)).keys
 
 
 def _rarest(index: Index, entities: Keys) -> int:

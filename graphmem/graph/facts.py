@@ -82,7 +82,7 @@ def timelines(
     rows = np.unique(index.lookup(Field.SLOT, [slot_key(*slot) for slot in slots]).rows)
     if not len(rows):
         return {}
-    rows = rows if allowed is None else rows[allowed[rows]]
+    rows = rows[~index["archived"][rows] if allowed is None else allowed[rows]]
     latest = rows[np.lexsort((index["id"][rows], -index["time"][rows]))][:TIMELINE_CHUNKS]
     found = by_slot(claims_in(space.rows.get(Chunk, index.ids_of(latest)).values()))
     return {slot: found[slot] for slot in slots & found.keys()}

@@ -36,7 +36,8 @@ def replace_chunks(
     gone = before.keys() - after.keys()
     edit.delete(Chunk, gone)
     edit.put(Chunk, written)
-    _unsettle(space, edit, gone, {id for id in before.keys() - gone if before[id] - after[id]})
+    lost_entities = {id for id in before.keys() - gone if before[id] - after[id]}
+    _unsettle(space, edit, gone | {chunk.id for chunk in new if chunk.archived}, lost_entities)
 
 
 def copies(chunks: list[Chunk]) -> list[Chunk]:

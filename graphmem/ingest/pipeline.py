@@ -117,7 +117,6 @@ def estimate(space: Space, items: Iterable[Item]) -> Estimate:
         share = min(1, (100 + terms / max(calls, 1) / 2) / USUAL_CALL.prompt_tokens)
         prompts = round(calls * share * USUAL_CALL.prompt_tokens)
         found.usage += Usage(calls, prompts, calls * USUAL_CALL.completion_tokens)
-    prices = space.settings.price_input, space.settings.price_output
-    if prices[0] is not None and prices[1] is not None:
-        found.cost = found.usage.cost(prices[0], prices[1])
+    if prices := space.settings.prices:
+        found.cost = found.usage.cost(*prices)
     return found

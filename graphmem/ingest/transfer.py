@@ -87,15 +87,6 @@ def import_lines(space: Space, lines: Iterable[Line]) -> None:
     tidy(space)
 
 
-def decode_lines(lines: Iterable[bytes]) -> Iterator[Line]:
-    for number, line in enumerate(lines, 1):
-        try:
-            if line.strip():
-                yield msgspec.json.decode(line, type=Line)
-        except (ValueError, RecursionError, msgspec.DecodeError):
-            raise InvalidInput(f"Line {number} of the export is not a JSON object.") from None
-
-
 def graphml(space: Space) -> Iterator[str]:
     """Entities and the facts between them."""
     import networkx

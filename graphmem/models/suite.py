@@ -4,6 +4,7 @@ import threading
 
 from graphmem.models.chat import ChatModels
 from graphmem.models.embedding import Embedder, load_embedder
+from graphmem.models.usage import Meter
 from graphmem.settings import Settings
 
 
@@ -11,6 +12,8 @@ class Models:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.chats = ChatModels(settings)
+        self.spent = Meter()  # by this process, in all spaces
+        self.cache_hits = 0  # answers given without a model
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
 

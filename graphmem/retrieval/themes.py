@@ -12,6 +12,7 @@ from graphmem.results import Topic
 from graphmem.retrieval.filters import Mask
 from graphmem.rows import Community
 from graphmem.spaces import Space
+from graphmem.text.sentences import sentence_spans
 from graphmem.text.terms import STOP_WORDS, words
 from graphmem.text.tokens import clip, count_tokens
 
@@ -67,8 +68,7 @@ def cover(space: Space, allowed: Mask, budget: int) -> list[Topic]:
     if _cost(topics) > budget:
         share = (budget - sum(count_tokens(t.title) + 8 for t in topics)) // len(topics)
         for topic in topics:
-            if (short := clip(topic.summary, max(share, 20))) != topic.summary:
-                topic.summary = short + "…"
+            topic.summary = _shortened(topic.summary, max(share, 20))
     return topics
 
 
@@ -78,9 +78,9 @@ def on_topic(space: Space, scores: NDArray[np.float32], allowed: Mask, most: int
     rows = np.flatnonzero(scores >= max(0.5 * scores.max(), 1e-6))
     rows = rows[np.lexsort((space.index["id"][rows], -scores[rows]))][:TOPIC_CHUNKS]
     hits = Counter(n.id for id in space.index.ids_of(rows) for n in space.hierarchy.path(id))
-    merit = {id: count**0.5 * count / space.hierarchy[id].size for id, count in hits.items()}
+    merit = {id: count * (count / space.hierarchy[id].size) ** 0.5 for id, count in hits.items()}
     best = sorted(merit, key=lambda id: (-merit[id], id))[:most]
-    nodes = [space.hierarchy[id] for id in best if merit[id] >= 0.25 * merit[best[0]]]
+    nodes = [space.hierarchy[id] for id in best if merit[id] >= 0.1 * merit[best[0]]]
     return visible(space, nodes, allowed)
 
 
@@ -102,6 +102,13 @@ def visible(space: Space, nodes: list[Community], allowed: Mask) -> list[Topic]:
         topic.title, topic.summary = summary.title, summary.text
         topic.source_ids = list(dict.fromkeys(summary.drawn_from.values()))
     return topics
+
+
+def _shortened(summary: str, tokens: int) -> str:
+    """Its whole sentences that fit, or else as much of the first as does."""
+    short = clip(summary, tokens)
+    ends = [end for _, end in sentence_spans(summary) if end <= len(short)]
+    return summary[: ends[-1]] if ends else short + "…"
 
 
 def _cost(nodes: list[Community] | list[Topic]) -> int:

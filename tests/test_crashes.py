@@ -1,0 +1,166 @@
+"""Processes are killed, disks fill and servers restart; nothing is lost or paid for twice."""
+
+import json
+import os
+import random
+import resource
+import signal
+import subprocess
+import threading
+import time
+from collections import Counter
+
+import pytest
+from fake_llm import EXTRACTION, passages_of
+from servers import GRAPHMEM, Neo4jProcess, eventually, served_by_process
+from snapshots import check_hierarchy, graph
+
+from graphmem import Memory
+from graphmem.errors import Unavailable
+
+KILLS = int(os.environ.get("KILLS", "4"))  # of the command line and of the server, on each store
+CONCURRENCY = 2
+
+
+def documents(count, start=0):
+    text = "Captain Ada{0} Voss{1} works at Depot{1}, and sends crates of apples to Port{2}. "
+    return [{"id": str(n), "text": text.format(n, n % 17, n % 5) * 2} for n in range(start, count)]
+
+
+def write(path, rows):
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return path
+
+
+@pytest.fixture
+def slow_llm(environment, llm, monkeypatch):
+    llm.on(EXTRACTION, lambda _: time.sleep(0.05))
+    monkeypatch.setenv("GRAPHMEM_LLM_MODEL", "fake")
+    monkeypatch.setenv("GRAPHMEM_LLM_WINDOW", "1500")
+    monkeypatch.setenv("GRAPHMEM_LLM_CONCURRENCY", str(CONCURRENCY))
+    monkeypatch.setenv("OPENAI_BASE_URL", llm.url)
+    return llm
+
+
+def check_like_an_unbroken_run(memory, llm, rows, kills):
+    requests = [[text for _, _, text in passages_of(each)] for each in llm.asked(EXTRACTION)]
+    repeats = Counter(text for texts in requests for text in texts).total() - len(rows)
+    assert 0 <= repeats <= kills * CONCURRENCY * max(map(len, requests))
+    memory.add(rows, "unbroken")
+    assert graph(memory) == graph(memory, "unbroken")
+    check_hierarchy(memory)
+
+
+def wait_for_a_random_moment(chance, llm, process):
+    """Either somewhere in start-up and indexing, or somewhere among the model's calls."""
+    if chance.random() < 0.3:
+        time.sleep(chance.uniform(0.2, 1.5))
+    else:
+        calls = len(llm.requests)
+        eventually(lambda: len(llm.requests) > calls or process.poll() is not None)
+        time.sleep(chance.uniform(0, 0.2))
+
+
+def test_a_killed_ingest_is_finished_by_a_rerun(slow_llm, open_memory, tmp_path):
+    chance, rows = random.Random(1), documents(50 * KILLS)
+    command = [GRAPHMEM, "ingest", write(tmp_path / "a.jsonl", rows)]
+    for _ in range(KILLS):
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            wait_for_a_random_moment(chance, slow_llm, process)
+            process.kill()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    check_like_an_unbroken_run(open_memory(), slow_llm, rows, KILLS)
+
+
+def test_a_killed_server_resumes_what_it_accepted(slow_llm, open_memory, environment):
+    chance, rows, urls = random.Random(2), documents(50 * KILLS), []
+    for turn in range(KILLS):
+        with served_by_process(environment) as (process, client):
+            body = {"documents": rows[50 * turn : 50 * turn + 50]}
+            urls.append(client.post("/v1/spaces/default/documents", json=body).headers["location"])
+            if turn:  # the first dies as soon as it has answered
+                wait_for_a_random_moment(chance, slow_llm, process)
+    with served_by_process(environment) as (_, client):
+        eventually(lambda: all(client.get(url).json()["state"] == "done" for url in urls), 300)
+    check_like_an_unbroken_run(open_memory(), slow_llm, rows, KILLS)
+
+
+def test_ctrl_c_does_not_wait_for_the_model(slow_llm, open_memory, tmp_path):
+    released = threading.Event()
+    slow_llm.on(EXTRACTION, lambda _: released.wait(120) and None)
+    command = [GRAPHMEM, "ingest", write(tmp_path / "a.jsonl", documents(5))]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        eventually(lambda: slow_llm.requests)
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate(timeout=60)
+    released.set()
+    assert (process.returncode, "Traceback" in errors) == (130, False)
+    assert open_memory().status().sources == 5
+
+
+def test_two_ingests_and_a_server_share_a_store(environment, memory, tmp_path):
+    files = [write(tmp_path / f"{n}.jsonl", documents(n + 120, n)) for n in (0, 60)]
+    with served_by_process(environment) as (_, client):
+        ingests = [subprocess.Popen([GRAPHMEM, "ingest", file]) for file in files]
+        for row in documents(200, 170):
+            url = "/v1/spaces/default/documents?wait=true"
+            client.post(url, json={"documents": [row]}).raise_for_status()
+        assert [process.wait() for process in ingests] == [0, 0]
+    memory.add(documents(200), "alone")
+    assert graph(memory) == graph(memory, "alone")
+    check_hierarchy(memory)
+
+
+def test_a_full_disk_is_a_clear_error_and_an_intact_store(tmp_path):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    with Memory(tmp_path / "store") as memory:
+        memory.add("Mira lives in Oslo.")
+        before = graph(memory)
+    file = write(tmp_path / "a.jsonl", documents(300))
+    command = [GRAPHMEM, "ingest", file, "--store", tmp_path / "store"]
+    failed = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True)
+    assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
+    assert "disk" in failed.stderr
+    with Memory(tmp_path / "store") as memory:
+        assert graph(memory) == before
+        assert memory.ingest(file).added == 300
+
+
+@pytest.mark.skipif(not Neo4jProcess.is_possible(), reason="it needs Java and Maven")
+def test_neo4j_restarts_in_the_middle_of_an_ingest(llm, tmp_path):
+    server, rows = Neo4jProcess(tmp_path / "neo4j").start(), documents(100)
+    llm.on(EXTRACTION, lambda _: server.stop() if len(llm.requests) == 4 else None)
+    model = {"llm_model": "fake", "openai_base_url": llm.url, "llm_window": 1500}
+    try:
+        with Memory(server.url, llm_concurrency=1, **model) as memory:
+            with pytest.raises(Unavailable, match="Neo4j"):
+                memory.add(rows)
+            server.start()
+            memory.add(rows)
+            check_like_an_unbroken_run(memory, llm, rows, kills=1)
+    finally:
+        server.stop()
+
+
+def test_a_dask_cluster_builds_the_same_graph_though_a_worker_dies(new_sqlite, llm, tmp_path):
+    from distributed import LocalCluster
+
+    file = write(tmp_path / "a.jsonl", documents(150))
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=2, **options) as cluster,
+        Memory(**new_sqlite(), llm_model="fake", openai_base_url=llm.url) as memory,
+    ):
+        victims = [cluster.workers[0].pid]
+        llm.on(EXTRACTION, lambda _: os.kill(victims.pop(), signal.SIGKILL) if victims else None)
+        report = memory.ingest(file, cluster=cluster.scheduler_address)
+        memory.ingest(file, "alone")
+        assert (victims, report.extracted, report.usage.calls > 0) == ([], 150, True)
+        assert graph(memory) == graph(memory, "alone")

@@ -1,0 +1,168 @@
+"""Edits and deletes leave exactly what a fresh ingest would."""
+
+import json
+import uuid
+from pathlib import Path
+
+import pytest
+from fake_llm import EXTRACTION, HttpError, passages_of, text_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from snapshots import check_hierarchy, graph, lines
+
+from graphmem.errors import NotFound
+
+SENTENCES = [
+    "Ebenezer Scrooge works at Acme Corp.",
+    "Scrooge lives in Oslo.",
+    "Later, Scrooge moved to Rome.",
+    "Mr. Hector Scrooge joined ACME in spring.",
+    "Li Wei, an engineer at Globex, met Mira Olsen.",
+    "Li Wei, a lawyer at Acme Corporation, visited Paris, Texas.",
+    "Li Wei likes Paris, France.",
+    "Olsen was born in Paris.",
+    "the tide came in twice that day.",
+]
+QUESTIONS = ["Where does Scrooge live?", "who met the engineer at globex", "tide"]
+
+document = st.fixed_dictionaries(
+    {
+        "text": st.lists(st.sampled_from(SENTENCES), min_size=1, max_size=3).map(" ".join),
+        "title": st.sampled_from([None, None, "Mira Olsen"]),
+        "timestamp": st.sampled_from([None, "2020-01-01", "2023-06-01"]),
+    }
+)
+step = st.tuples(st.sampled_from("abcde"), st.none() | document | document)
+
+
+@pytest.mark.parametrize("with_llm", [False, True])
+@settings(max_examples=12)
+@given(steps=st.lists(step, min_size=4, max_size=10))
+def test_any_history_ends_like_a_fresh_ingest(open_memory, llm, with_llm, steps):
+    with open_memory(llm if with_llm else None) as memory:
+        edited, fresh = uuid.uuid4().hex, uuid.uuid4().hex
+        surviving = {"z": {"id": "z", "text": "Oslo is a city."}}
+        memory.add(surviving["z"], edited)
+        for id, fields in steps:
+            if fields:
+                surviving[id] = {"id": id, **fields}
+                memory.add(surviving[id], edited)
+            else:
+                surviving.pop(id, None)
+                memory.delete(id, edited)
+        memory.add(reversed(surviving.values()), fresh)
+
+        assert graph(memory, edited) == graph(memory, fresh)
+        check_hierarchy(memory, edited)
+        for question in QUESTIONS:
+            a, b = (memory.query(question, space).passages for space in (edited, fresh))
+            assert [(p.id, p.score) for p in a] == [(p.id, p.score) for p in b]
+
+
+def paragraphs(count):
+    return [f"Report {n} says that Depot{n} sent goods to Oslo. " * 9 for n in range(count)]
+
+
+def test_an_unchanged_source_costs_nothing(llm_memory, llm):
+    llm_memory.add("\n\n".join(paragraphs(8)), id="a")
+    calls, revision = len(llm.requests), llm_memory.status().revision
+    report = llm_memory.add("\n\n".join(paragraphs(8)), id="a")
+    assert (report.unchanged, report.added, report.updated) == (1, 0, 0)
+    assert (len(llm.requests), llm_memory.status().revision) == (calls, revision)
+
+
+def test_an_edit_extracts_only_the_chunks_that_changed(llm_memory, llm):
+    text = paragraphs(30)
+    llm_memory.add("\n\n".join(text), id="a")
+    llm.requests.clear()
+    text.insert(1, "Zelda Quill bought Depot1.")
+    llm_memory.add("\n\n".join(text), id="a")
+    sent = [text for request in llm.asked(EXTRACTION) for _, _, text in passages_of(request)]
+    assert len(sent) <= 2
+    assert any("Zelda Quill" in each for each in sent)
+    [passage] = llm_memory.query("Report 29 Depot29", top_k=1).passages
+    assert "\n\n".join(text)[passage.start : passage.end] == passage.text
+
+
+def everything(memory, store):
+    """All the text that the store holds, read past graphmem where that is possible."""
+    if "neo4j_realm" not in store:
+        return b"".join(file.read_bytes() for file in Path(store["store"]).iterdir()).lower()
+    return json.dumps([list(memory.export(space)) for space in memory.spaces()]).lower().encode()
+
+
+SECRET = "Zanzibar Quux works at Halcyon Tidal on the Skerrow Array turbines with Ingrid Solheim."
+
+
+@pytest.mark.parametrize("how", ["delete", "edit"])
+def test_a_word_found_only_in_removed_text_is_gone(llm_memory, llm, store, corpus, how):
+    llm.on("Summarise these", lambda r: {"title": "T", "summary": text_of(r)[-900:]})
+    llm_memory.ingest(corpus)
+    llm_memory.add(SECRET, id="secret", title="Zanzibar Quux", metadata={"by": "zanzibar"})
+    llm_memory.merge("Ingrid Solheim", "Zanzibar Quux")
+    llm_memory.enrich(levels=9)
+    assert b"zanzibar" in everything(llm_memory, store)
+    if how == "delete":
+        llm.on("", HttpError(500))
+        assert llm_memory.delete(["secret", "unknown"]) == ["secret"]
+    else:
+        llm_memory.add("Nothing to see.", id="secret")
+    assert b"zanzibar" not in everything(llm_memory, store)
+    check_hierarchy(llm_memory)
+
+
+def test_deleting_a_space_erases_it_and_no_other(memory, store, corpus):
+    memory.ingest(corpus, "kept")
+    memory.add(SECRET, "zanzibar")
+    before = list(memory.export("kept"))
+    memory.delete_space("zanzibar")
+    assert memory.spaces() == ["kept"]
+    assert list(memory.export("kept")) == before
+    assert b"zanzibar" not in everything(memory, store)
+    with pytest.raises(NotFound):
+        memory.query("Quux", "zanzibar")
+
+
+def test_another_process_sees_edits_and_a_remade_space(open_memory):
+    writer, reader = open_memory(), open_memory()
+
+    def found():
+        return [passage.text for passage in reader.query("Mira").passages]
+
+    writer.add("Mira lives in Oslo.", id="a")
+    assert found() == ["Mira lives in Oslo."]
+    writer.add("Mira lives in Rome.", id="a")
+    assert found() == ["Mira lives in Rome."]
+    writer.delete_space("default")
+    writer.add("Mira likes tea.", id="b")
+    assert found() == ["Mira likes tea."]
+    writer.delete("b")
+    assert found() == []
+
+
+def test_prune_drops_only_the_folders_vanished_files(memory, tmp_path):
+    for name in ("docs/a.txt", "docs/b.txt", "docs/c.json", "docs2/d.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text('[{"id": "c", "text": "Oslo"}]')
+    memory.ingest([tmp_path / "docs", tmp_path / "docs2"])
+    memory.add("Typed in.", id="typed")
+    (tmp_path / "docs/b.txt").unlink()
+    (tmp_path / "docs2/d.txt").unlink()
+    (tmp_path / "docs/c.json").write_text("[{broken")
+
+    assert memory.ingest(tmp_path / "docs").pruned == 0
+    assert memory.ingest(tmp_path / "docs", prune=True).pruned == 1
+    left = {Path(line["id"]).name for line in lines(memory, "source")}
+    assert left == {"a.txt", "c", "d.txt", "typed"}
+
+
+def test_an_edited_record_without_an_id_replaces_its_old_version(memory, tmp_path):
+    file = tmp_path / "notes.jsonl"
+    file.write_text('{"text": "Mira lives in Oslo."}\n{"text": "Bo likes tea."}\n')
+    memory.ingest(file)
+    file.write_text('{"text": "Mira lives in Rome."}\n{"text": "Bo likes tea."}\n')
+    memory.ingest(file)
+    assert {line["text"] for line in lines(memory, "source")} == {
+        "Mira lives in Rome.",
+        "Bo likes tea.",
+    }
