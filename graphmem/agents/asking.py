@@ -27,10 +27,12 @@ def ask(
     shape: type[Shape],
     tokens_each: int,
     max_tokens: int,
+    closing: str = "",
 ) -> Shape:
     lines = [f"{n}. {' '.join(clip(text, tokens_each).split())}" for n, text in enumerate(texts, 1)]
+    listing = fenced("\n".join(lines))
     messages = [
         {"role": "system", "content": f"{instruction} {AS_DATA}"},
-        {"role": "user", "content": fenced("\n".join(lines))},
+        {"role": "user", "content": f"{listing}\n{closing}".strip()},
     ]
     return chat.structured(messages, shape, meter, max_tokens=max_tokens)

@@ -1,12 +1,10 @@
 """Notes: short sources that an agent writes, and the insights and digests made from them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-import msgspec
 import numpy as np
 from msgspec import structs
 from pydantic import Field
@@ -18,13 +16,15 @@ from graphmem.ingest.commit import copies, replace_chunks
 from graphmem.ingest.indexing import index_sources
 from graphmem.ingest.report import IngestReport
 from graphmem.models.parallel import threads
+from graphmem.retrieval.query import Query
 from graphmem.rows import Chunk, Kind, Source
-from graphmem.spaces import Edit, Space, now
+from graphmem.spaces import Edit, Space, now, read_record
 from graphmem.stores.protocol import Reader
 
 NOTE_CHARACTERS = 32_000
 NOTE_KINDS: tuple[Kind, ...] = ("note", "insight", "digest")
 UNSCORED = 0.5
+UPKEEP = "_upkeep"
 
 Forgettable = Literal["note", "insight", "digest", "document"]
 
@@ -40,6 +40,14 @@ class NewNote(Request):
         moment = self.timestamp or now()
         document = Document(text=self.text, id=self.id, timestamp=moment, metadata=self.metadata)
         return structs.replace(document.to_source(), kind="note", importance=self.importance)
+
+
+class Recall(Query):
+    """The weights are enough to settle a near tie, and too little to lift a vague match."""
+
+    kinds: list[Kind] | None = list(NOTE_KINDS)
+    recency: float = Field(0.1, ge=0, le=100, description="Its weight, where relevance has 1.")
+    importance: float = Field(0.1, ge=0, le=100, description="Its weight, where relevance has 1.")
 
 
 class Listing(Request):
@@ -128,12 +136,33 @@ def every(space: Space, kinds: Iterable[Kind], archived: bool = False) -> list[S
     return sorted(_sources_of(space, chunk_ids), key=lambda source: (moment_of(source), source.id))
 
 
-def by_metadata(sources: Iterable[Source]) -> list[list[Source]]:
-    """Groups that every metadata filter treats alike, so that what is made of one leaks nothing."""
-    groups = defaultdict(list)
-    for source in sources:
-        groups[msgspec.json.encode(source.metadata, order="sorted")].append(source)
-    return list(groups.values())
+def derived(id: str, kind: Kind, text: str, evidence: Sequence[Source]) -> Source:
+    """It has only the metadata that all its evidence shares, so that no filter leaks through it."""
+    shared = {
+        name: value
+        for name, value in evidence[0].metadata.items()
+        if all(name in each.metadata and each.metadata[name] == value for each in evidence)
+    }
+    return Source(
+        id=id,
+        kind=kind,
+        text=text,
+        timestamp=max(map(moment_of, evidence)),
+        importance=max(map(importance_of, evidence)),
+        metadata=shared,
+        evidence=[each.id for each in evidence],
+    )
+
+
+def unseen(space: Space, step: str, sources: Iterable[Source]) -> list[Source]:
+    """Those that were stored since a step of upkeep last ran."""
+    mark = read_record(space.rows, UPKEEP, step)
+    return [source for source in sources if not mark or _learned(source) > mark.value]
+
+
+def mark_seen(space: Space, step: str, sources: Iterable[Source]) -> None:
+    with space.writing() as edit:
+        edit.set_record(UPKEEP, step, max(map(_learned, sources)))
 
 
 def tree(space: Space, id: str) -> list[Note]:
@@ -162,3 +191,7 @@ def _sources_of(space: Space, chunk_ids: list[str]) -> list[Source]:
     ids = [chunks[id].source_id for id in chunk_ids if id in chunks]
     sources = space.rows.get(Source, ids)
     return [sources[id] for id in ids if id in sources]
+
+
+def _learned(source: Source) -> float:
+    return (source.learned_at or now()).timestamp()

@@ -127,11 +127,8 @@ def delete(space: Space, address: Address, version: int | None) -> None:
 
 def find(space: Space, wanted: Find) -> list[Entry]:
     space.head()
-    if wanted.query:
-        records = _by_meaning(space, wanted.query, wanted)
-    else:
-        records = _matching(space, wanted)
-    return [_entry(record) for record in records[wanted.offset : wanted.offset + wanted.limit]]
+    found = _by_meaning(space, wanted.query, wanted) if wanted.query else _matching(space, wanted)
+    return [_entry(record) for record in found[wanted.offset : wanted.offset + wanted.limit]]
 
 
 def _put(space: Space, address: Address, value: Any, version: int | None) -> Entry:

@@ -1,26 +1,34 @@
 """Notes, records, upkeep and tools."""
 
+import threading
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from graphmem import results
-from graphmem.agents import archive, notes, records, working
+from graphmem.agents import archive, changes, notes, records, upkeep, working
+from graphmem.agents.changes import Changes, Cursor, Feed
 from graphmem.agents.importance import write_notes
-from graphmem.agents.notes import NOTE_KINDS, Listing, NewNote, Note
+from graphmem.agents.notes import Listing, NewNote, Note, Recall
+from graphmem.agents.policy import Policy, read_policy, write_policy
 from graphmem.agents.records import Address, Entry, Find, Write
+from graphmem.agents.schedule import Schedule
 from graphmem.agents.toolbox import Toolbox
 from graphmem.agents.tools import Scope
+from graphmem.agents.upkeep import Upkeep
+from graphmem.agents.uses import UseCounter
 from graphmem.agents.working import Paging, WorkingMemory
 from graphmem.documents import label, parse
+from graphmem.errors import InvalidInput
 from graphmem.facade.core import DEFAULT
 from graphmem.facade.questions import Questions
 from graphmem.facade.sources import Sources
+from graphmem.retrieval.query import Query
 from graphmem.rows import Pending
 
 Ids = str | Iterable[str]
-
-# Enough to settle a near tie, and too little to lift a vague match over an exact one.
-RECALL = {"recency": 0.1, "importance": 0.1, "kinds": NOTE_KINDS}
 
 
 class Notes(Sources, Questions):
@@ -38,7 +46,7 @@ class Notes(Sources, Questions):
 
     def recall(self, query: str, space: str = DEFAULT, **options: Any) -> results.Result:
         """`query` over notes, insights and digests, in which recency and importance have a say."""
-        return self.query(query, space, **RECALL | options)
+        return self.query(parse(Recall, {"query": query, **options}), space)
 
     def notes(self, space: str = DEFAULT, **options: Any) -> list[Note]:
         """The newest first. `options` are the fields of `Listing`, such as `since` or `until`."""
@@ -118,8 +126,66 @@ class Sharing(Questions):
     ) -> None:
         records.delete(self._spaces[space], _address(namespace, key), version)
 
+    def changes(self, space: str = DEFAULT, *, after: int = 0, epoch: str | None = None) -> Changes:
+        """What changed after a revision. Go on with the `revision` and `epoch` that come back."""
+        return changes.since(self._spaces[space], parse(Cursor, {"after": after, "epoch": epoch}))
+
 
 class Agents(Notes, Sharing):
+    def __init__(self, store: str | Path | None = None, **settings: Any) -> None:
+        super().__init__(store, **settings)
+        self._uses = UseCounter(self._spaces)
+        self._feeds = WeakSet[Feed]()
+        self._schedule: Schedule | None = None
+
+    def close(self) -> None:
+        for feed in self._feeds.copy():
+            feed.close()
+        if self._schedule:
+            self._schedule.close()
+        self._uses.flush()
+        super().close()
+
+    def query(self, query: str | Query, space: str = DEFAULT, **options: Any) -> results.Result:
+        result = super().query(query, space, **options)
+        self._uses.count(result)
+        return result
+
+    def follow(
+        self, space: str = DEFAULT, *, after: int | None = None, epoch: str | None = None
+    ) -> Feed:
+        """`changes` as they come, by default from now on."""
+        feed = Feed(self._spaces[space], parse(Cursor, {"after": after, "epoch": epoch}))
+        self._feeds.add(feed)
+        return feed
+
+    def policy(self, space: str = DEFAULT) -> Policy | None:
+        return read_policy(self._spaces[space])
+
+    def set_policy(self, policy: Policy | Mapping[str, Any] | None, space: str = DEFAULT) -> None:
+        """Say what `maintain` is to forget. None is the default: nothing."""
+        write_policy(self._spaces[space], None if policy is None else parse(Policy, policy))
+
+    def maintain(self, space: str = DEFAULT, *, dry_run: bool = False) -> Upkeep:
+        """Merge duplicates, reflect, forget by the space's policy, and tidy the communities."""
+        self._uses.flush()
+        if dry_run:
+            return upkeep.preview(self._open(space))
+        expired = self.expire(space)
+        return replace(upkeep.maintain(self._open(space)), expired=expired)
+
+    def maintain_every(self, minutes: float) -> None:
+        """Maintain all spaces in the background, until `close`."""
+        if not 0 < minutes * 60 < threading.TIMEOUT_MAX:
+            raise InvalidInput("The minutes between rounds of upkeep must be a positive number.")
+        if self._schedule:
+            self._schedule.close()
+        self._schedule = Schedule(minutes * 60, self.spaces, self.maintain)
+
+    def expire(self, space: str = DEFAULT) -> list[str]:
+        """Delete what has outlived its time. Only conversations have one, and they fill this in."""
+        return []
+
     def tools(
         self,
         space: str = DEFAULT,

@@ -1,0 +1,161 @@
+"""Merge notes that say the same. The newest stays, and the others are archived.
+
+Vectors cannot tell "Ann owes Bo" from "Bo owes Ann", so they only propose. Notes merge when their
+wording is the same but for trifles, or when their particulars are the same and the LLM agrees.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+import regex
+from msgspec import structs
+from pydantic import BaseModel
+
+from graphmem.agents.archive import MERGED_INTO, RESTORED, archived, unpinned, untouched
+from graphmem.agents.asking import ask, in_batches
+from graphmem.agents.notes import amend, importance_of, mark_seen, moment_of, unseen
+from graphmem.extraction import lexicon
+from graphmem.extraction.dates import is_date
+from graphmem.models.chat import Chat
+from graphmem.models.usage import Meter
+from graphmem.rows import Chunk, Source
+from graphmem.spaces import Space
+from graphmem.text.tokens import count_tokens
+
+STEP = "merge"
+ALIKE = 0.85  # the cosine from which the LLM is asked
+COMPARED = 200  # later notes with the same particulars, for each note
+NOTE_TOKENS = 80  # the LLM judges only what it can read whole
+BATCH = 10
+
+JUDGE = (
+    "Each numbered line has two notes, A and B. List the numbers of the lines on which B says "
+    "all that A says, so that A can be dropped with no loss. If in doubt, leave the line out."
+)
+
+_TOKEN = regex.compile(r"\w+(?:['.,:/-]\w+)*|\S")
+_TRIFLES = frozenset(["a", "an", "the", "really", "also"])
+_SHIFTS = frozenset(["next", "last", "this", "ago"])  # as in "next week"
+_HIDDEN_NEGATION = regex.compile(r"n't$|^(?:without|dont|non-.*|un\w{4,}|dis\w{4,})$")
+
+Pair = tuple[Source, Source]  # a duplicate, and the newer note that it merges into
+
+
+@dataclass
+class Merged:
+    id: str
+    into: str
+
+
+class Verdict(BaseModel):
+    same: list[int]
+
+
+def wording(text: str) -> tuple[str, ...]:
+    """The text but for articles, spacing, capitals that open words, and the closing stop."""
+    folded = (t.lower() if t.istitle() and len(t) > 1 else t for t in _tokens(text))
+    return tuple(token for token in folded if token not in _TRIFLES)
+
+
+def particulars(text: str) -> tuple[str, ...]:
+    """Names, numbers, dates and negations, in their order. A word without case may be a name."""
+    has_capitals = text != text.lower()
+
+    def is_particular(token: str) -> bool:
+        if not token.islower() or any(map(str.isdigit, token)):
+            return token not in ",.;:"
+        if not has_capitals and not lexicon.is_ordinary(token):
+            return True
+        listed = any(token in lexicon.words(kind) for kind in ("number", "calendar", "negation"))
+        return listed or _is_relative(token) or bool(_HIDDEN_NEGATION.search(token))
+
+    return tuple(filter(is_particular, _tokens(text)))
+
+
+def repeats(space: Space, notes: list[Source]) -> list[Pair]:
+    """Among notes that come oldest first, those whose wording is the same."""
+    groups = _groups(space, notes, wording)
+    return [(note, group[-1]) for group in groups for note in group[:-1]]
+
+
+def suspects(space: Space, notes: list[Source]) -> list[Pair]:
+    """Pairs for the LLM to judge. One of each is new since it last judged."""
+    new = {note.id for note in unseen(space, STEP, notes)}
+    short = [note for note in notes if count_tokens(note.text) <= NOTE_TOKENS] if new else []
+    groups = (g for g in _groups(space, short, particulars) if any(n.id in new for n in g))
+    return [pair for group in groups for pair in _nearest(space, group, new)]
+
+
+def merge_rewordings(space: Space, notes: list[Source], chat: Chat, meter: Meter) -> list[Merged]:
+    tokens, same = 2 * NOTE_TOKENS + 10, []
+    for pairs in in_batches(chat, suspects(space, notes), BATCH, tokens):
+        lines = [f"A: {older.text} | B: {newer.text}" for older, newer in pairs]
+        verdict = ask(chat, meter, JUDGE, lines, Verdict, tokens, 100)
+        same += [pair for number, pair in enumerate(pairs, 1) if number in verdict.same]
+    merged = merge(space, same)
+    if unseen(space, STEP, notes):
+        mark_seen(space, STEP, notes)
+    return merged
+
+
+def merge(space: Space, pairs: list[Pair]) -> list[Merged]:
+    """A duplicate comes to rest on the note that stays, so that deleting that erases both."""
+    if not pairs:
+        return []
+    with space.writing(indexed=True) as edit:
+        notes = {note.id: note for note in untouched(edit, [n for pair in pairs for n in pair])}
+        merged = []
+        for older, newer in ((notes.get(a.id), notes.get(b.id)) for a, b in pairs):
+            if older and newer and not older.archived and not newer.archived:
+                importance = max(importance_of(older), importance_of(newer))
+                notes[newer.id] = structs.replace(newer, importance=importance)
+                notes[older.id] = archived(older, **{MERGED_INTO: newer.id})
+                notes[older.id].evidence = [newer.id]
+                merged.append(Merged(older.id, newer.id))
+        amend(space, edit, list(notes.values()))
+    return merged
+
+
+def _tokens(text: str) -> list[str]:
+    first, *rest = _TOKEN.findall(text.replace("’", "'").rstrip(".!。 \n")) or [""]
+    opens_plainly = first.istitle() and (first == "A" or lexicon.is_ordinary(first.lower()))
+    return [first.lower() if opens_plainly and first != "I" else first, *rest]
+
+
+def _is_relative(token: str) -> bool:
+    return token in _SHIFTS or (token.isalpha() and is_date(token))
+
+
+def _groups(
+    space: Space, notes: list[Source], key: Callable[[str], tuple[str, ...]]
+) -> Iterator[list[Source]]:
+    """Notes that could be duplicates. "Today" is another date on another day."""
+    groups: dict[Hashable, list[Source]] = defaultdict(list)
+    for note in unpinned(space.rows, [note for note in notes if RESTORED not in note.extra]):
+        groups[key(note.text), msgspec.json.encode(note.metadata, order="sorted")].append(note)
+    for group in (group for group in groups.values() if len(group) > 1):
+        if any(map(_is_relative, _tokens(group[0].text.lower()))):
+            days = defaultdict(list)
+            for note in group:
+                days[moment_of(note).date()].append(note)
+            yield from days.values()
+        else:
+            yield group
+
+
+def _nearest(space: Space, group: list[Source], new: set[str]) -> Iterator[Pair]:
+    """For each note, the likest of the `COMPARED` that follow it, if that is alike enough."""
+    stored = {c.source_id: c.vector for c in space.rows.members(Chunk, [n.id for n in group])}
+    if len(group := [note for note in group if note.id in stored]) < 2:
+        return
+    vectors = np.array([np.frombuffer(stored[note.id], np.int8) for note in group], np.float32)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+    is_new = np.array([note.id in new for note in group])
+    for number, note in enumerate(group[:-1]):
+        later = slice(number + 1, number + 1 + COMPARED)
+        cosines = vectors[later] @ vectors[number] * (is_new[later] | is_new[number])
+        if cosines.max() >= ALIKE:
+            yield note, group[later][int(cosines.argmax())]

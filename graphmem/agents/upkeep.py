@@ -1,0 +1,129 @@
+"""A round of upkeep on one space."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from graphmem.agents import archive, duplicates, forgetting, reflection
+from graphmem.agents.duplicates import Merged
+from graphmem.agents.importance import score_notes
+from graphmem.agents.notes import Note, as_note, every, moment_of
+from graphmem.agents.policy import Policy, read_policy
+from graphmem.communities.upkeep import tidy
+from graphmem.errors import BadReply, GraphmemError, Unavailable
+from graphmem.models.usage import Meter, Usage
+from graphmem.rows import Source
+from graphmem.spaces import Space
+
+
+@dataclass
+class Upkeep:
+    """What a round did. A dry run tells what it would do, as far as it can without a model."""
+
+    space: str
+    dry_run: bool
+    expired: list[str] = field(default_factory=list)  # conversations; a dry run leaves them out
+    restored: list[str] = field(default_factory=list)  # since their digest has been deleted
+    purged: list[str] = field(default_factory=list)
+    merged: list[Merged] = field(default_factory=list)
+    suspects: int = 0  # in a dry run: further pairs that the LLM would judge
+    reflected_on: list[str] = field(default_factory=list)
+    insights: list[Note] = field(default_factory=list)
+    forgotten: list[str] = field(default_factory=list)
+    digests: list[Note] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # steps that the next round will try again
+    usage: Usage = field(default_factory=Usage)
+
+
+def preview(space: Space) -> Upkeep:
+    report, policy = Upkeep(space.name, dry_run=True), read_policy(space)
+    returning = _without_digest(space)
+    report.restored = _ids(returning)
+    report.purged = _ids(_due_for_purge(space, policy))
+    live = every(space, {"note", *(policy.kinds if policy else ())})
+    repeats = duplicates.repeats(space, _notes(live))
+    report.merged = [Merged(older.id, newer.id) for older, newer in repeats]
+    leaving = {merged.id for merged in report.merged}
+    live = sorted((s for s in live + returning if s.id not in leaving), key=moment_of)
+    if space.models.chats.get("summary"):
+        report.suspects = len(duplicates.suspects(space, _notes(live)))
+        report.reflected_on = _ids(reflection.due(space, _notes(live)))
+    if policy:
+        named = [source for source in live if source.kind in policy.kinds]
+        report.forgotten = _ids(forgetting.fading(space, policy, named))
+    return report
+
+
+def maintain(space: Space) -> Upkeep:
+    """The purge comes first, so that what a round archives can be restored until the next."""
+    report, policy = Upkeep(space.name, dry_run=False), read_policy(space)
+    if returning := _without_digest(space):
+        report.restored = archive.unforget(space, _ids(returning))
+    if due := _due_for_purge(space, policy):
+        report.purged = archive.purge(space, due)
+    with space.learning, space.spending() as meter:
+        _consolidate(space, report, meter)
+        if policy:
+            with _noting_failure(report):
+                _forget(space, policy, report, meter)
+    tidy(space)
+    report.usage = meter.usage
+    return report
+
+
+def _consolidate(space: Space, report: Upkeep, meter: Meter) -> None:
+    if unscored := [note for note in every(space, ["note"]) if note.importance is None]:
+        with _noting_failure(report):
+            score_notes(space, unscored)
+    report.merged = duplicates.merge(space, duplicates.repeats(space, every(space, ["note"])))
+    if chat := space.models.chats.get("summary"):
+        with _noting_failure(report):
+            report.merged += duplicates.merge_rewordings(space, every(space, ["note"]), chat, meter)
+        if new := reflection.due(space, every(space, ["note"])):
+            with _noting_failure(report):
+                report.insights = list(map(as_note, reflection.reflect(space, new, chat, meter)))
+                report.reflected_on = _ids(new)
+
+
+def _forget(space: Space, policy: Policy, report: Upkeep, meter: Meter) -> None:
+    fading = forgetting.fading(space, policy, every(space, policy.kinds))
+    # A digest of digests would be one more to forget, round after round.
+    digested = [source for source in fading if policy.digest and source.kind != "digest"]
+    plain = [source for source in fading if not policy.digest or source.kind == "digest"]
+    report.forgotten = forgetting.let_go(space, plain)
+    chat = space.models.chats.get("summary")
+    for notes in forgetting.digest_batches(digested, chat):
+        with _noting_failure(report, (BadReply,)):
+            if digest := forgetting.compress(space, notes, chat, meter):
+                report.digests.append(as_note(digest))
+                report.forgotten += digest.evidence
+
+
+@contextmanager
+def _noting_failure(
+    report: Upkeep, kinds: tuple[type[GraphmemError], ...] = (BadReply, Unavailable)
+) -> Iterator[None]:
+    """A model that fails costs its own step, and not those that need no model."""
+    try:
+        yield
+    except kinds as error:
+        if str(error) not in report.problems:
+            report.problems.append(str(error))
+
+
+def _without_digest(space: Space) -> list[Source]:
+    return archive.without_digest(space.rows, every(space, archive.FORGETTABLE, archived=True))
+
+
+def _due_for_purge(space: Space, policy: Policy | None) -> list[Source]:
+    if not policy or policy.purge_after_days is None:
+        return []
+    return archive.due_for_purge(space, policy.purge_after_days)
+
+
+def _notes(sources: list[Source]) -> list[Source]:
+    return [source for source in sources if source.kind == "note"]
+
+
+def _ids(sources: list[Source]) -> list[str]:
+    return [source.id for source in sources]
