@@ -13,7 +13,7 @@ from fastapi import FastAPI
 from graphmem.errors import GraphmemError
 from graphmem.memory import Memory
 
-from . import agents, conversations, questions, service, sources, static
+from . import agents, completions, conversations, questions, service, sources, static
 from .access import Access, Gate
 from .errors import RESPONSES, handle_errors
 from .metrics import Metrics
@@ -39,7 +39,7 @@ def create_app(memory: Memory, *, locked: bool = False) -> FastAPI:
         # FastAPI's own telemetry would record paths and error messages, and so users' text.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    for module in (service, sources, questions, conversations, agents, static):
+    for module in (service, sources, questions, completions, conversations, agents, static):
         app.include_router(module.router)
     app.state.memory = memory
     app.state.streams = Streams()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from graphmem.errors import GraphmemError
@@ -41,6 +41,13 @@ class Metrics(Collector):
         self._seconds.labels(method, route).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
+        totals = self._memory.totals()
+        tokens = CounterMetricFamily("graphmem_llm_tokens", "Tokens spent.", labels=["kind"])
+        tokens.add_metric(["prompt"], totals.usage.prompt_tokens)
+        tokens.add_metric(["completion"], totals.usage.completion_tokens)
+        yield tokens
+        yield CounterMetricFamily("graphmem_llm_calls", "Calls to chat models.", totals.usage.calls)
+        yield CounterMetricFamily("graphmem_cache_hits", "Cached answers given.", totals.cache_hits)
         yield GaugeMetricFamily("graphmem_open_streams", "Event streams.", self._streams.open)
         with suppress(GraphmemError):  # the rest matters most when the store is down
             waiting = self._memory.backlog()

@@ -12,6 +12,7 @@ import anyio
 import httpx
 import pytest
 from fake_llm import SlowStream
+from fastapi.routing import iter_route_contexts
 from servers import GRAPHMEM, eventually
 
 from graphmem import Memory
@@ -83,8 +84,19 @@ def test_every_route_checks_its_key(memory, client):
             assert call(writer).status_code in ((422, 202) if "files" in template else (422,))
             if reads and method != "get":
                 posts_that_read.add(template.rpartition("/")[2])
-    assert {"query"} <= posts_that_read
+    assert posts_that_read - {"mcp"} == {"query", "completions", "recall", "{namespace}"}
     assert list(memory.export("mine")) == before
+
+
+def test_every_route_reads_a_space_as_its_key_does(memory):
+    def path_parameters(dependant):
+        yield from dependant.path_params
+        for each in dependant.dependencies:
+            yield from path_parameters(each)
+
+    for route in iter_route_contexts(create_app(memory).routes):
+        for parameter in path_parameters(route.dependant) if "{space}" in route.path else ():
+            assert parameter.validate("a%2Fb")[0] == "a/b", route.path
 
 
 def test_only_health_and_the_page_are_public(memory, client):

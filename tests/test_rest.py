@@ -314,6 +314,16 @@ def test_metrics_count_requests_and_waiting_work(llm_memory, llm, serve):
     assert metric(client, "graphmem_queued_sources") == 2
 
 
+def test_metrics_count_all_tokens_and_cache_hits(llm_memory, llm, serve):
+    client = serve(llm_memory)
+    finished(client, client.post(f"{SPACE}/documents", json={"documents": DOCUMENTS}))
+    assert metric(client, "graphmem_llm_calls_total") == len(llm.requests) > 0
+    for _ in range(2):
+        client.post(f"{SPACE}/query", json=QUESTION | {"answer": True})
+    assert metric(client, "graphmem_cache_hits_total") == 1
+    assert metric(client, "graphmem_llm_tokens_total") == llm_memory.status().usage.tokens
+
+
 def test_the_page_is_served_with_a_strict_policy(embedded, serve):
     client = serve(embedded)
     page = client.get("/")

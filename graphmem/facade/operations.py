@@ -1,14 +1,24 @@
 """Keys and health checks."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 from graphmem.doctor import Check, examine
 from graphmem.errors import InvalidInput
 from graphmem.facade.core import DEFAULT, Core
 from graphmem.keys import Key, Keys, caller
+from graphmem.models.usage import Usage
 from graphmem.rows import Pending
 from graphmem.spaces import Space
+
+
+@dataclass
+class Totals:
+    """Of one `Memory` since it was opened, in all spaces, background work included."""
+
+    usage: Usage
+    cache_hits: int
 
 
 class Operations(Core):
@@ -53,6 +63,9 @@ class Operations(Core):
         """The sources, in all spaces, that were accepted and are not finished."""
         store = self._store
         return sum(store.reader(name).count(Pending) for name in store.spaces_with_pending())
+
+    def totals(self) -> Totals:
+        return Totals(self._models.spent.usage, self._models.cache_hits)
 
     def model_names(self) -> list[str]:
         """The chat models that a request can pick."""
