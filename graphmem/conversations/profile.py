@@ -205,7 +205,7 @@ def _current(statements: list[Record]) -> Entry:
 def _nearest(known: list[Entry], text: str, tokens: int) -> list[Entry]:
     """All, if they fit; else those that share most words with the text, and then the newest."""
     topics, chosen = _topics(text), set()
-    for entry in sorted(known[::-1], key=lambda entry: -len(topics & _topics(entry.text))):
+    for entry in sorted(known, key=lambda entry: len(topics & _topics(entry.text)))[::-1]:
         if (cost := count_tokens(entry.text) + 4) <= tokens:
             chosen.add(entry.id)
             tokens -= cost

@@ -17,6 +17,7 @@ from graphmem.models.replies import Reply, ReplyStream
 from graphmem.models.usage import Meter
 from graphmem.results import Event, Fact, Passage, Result, Topic
 from graphmem.retrieval.answer import keep_citations
+from graphmem.retrieval.cache import Answer, Cache
 from graphmem.retrieval.events import Events, Stop, write
 from graphmem.retrieval.prompts import ANSWER_TOKENS, AS_DATA, fenced
 from graphmem.retrieval.query import Search
@@ -68,6 +69,8 @@ class Responder:
         self._found = Result("")
         self._pieces: list[str] = []
         self._stream: ReplyStream | None = None
+        self._cache: Cache | None = None
+        self._cached = False
 
     @property
     def history_tokens(self) -> int:
@@ -78,23 +81,23 @@ class Responder:
         query = self._standalone(stop, recent.messages)
         if stop.is_set:
             return
-        prompt, steps = self._prompt(query, recent, standing), list[Message]()
-        calls_left = MOST_TOOL_CALLS
-        while not stop.is_set:
-            schemas = self._schemas if calls_left else []
-            reply = yield from self._speak(stop, self._with_steps(prompt, steps), schemas)
-            if stop.is_set or not reply.tool_calls:
-                return
-            if not (self._tools and calls_left):
-                yield from self._refuse_calls()
-                return
-            calls = reply.tool_calls[:calls_left]
-            calls_left -= len(calls)
-            step = [replace(self.draft(), tool_calls=calls, usage=None)]
-            self._pieces, self._stream = [], None
-            step += [_run(self._tools, call) for call in calls if not stop.is_set]
-            steps += step
-            yield Event("tools", step)
+        system = self._system(query, recent, standing)
+        if not (self._tools or recent.messages):  # no other turn ever comes again
+            asked = self.question.openai()["content"]
+            self._cache = Cache(self._spaces, asked, self._search, self.chat, system)
+        room = self._room - count_tokens(system) - sum(m.cost for m in recent.messages)
+        self._found = self._retrieve(query, recent, room // 2 if self._tools else room)
+        if answer := self._cache and self._cache.get(self._found):
+            self._pieces, self._cached = [answer.text], True
+            yield Event("token", answer.text)
+        else:
+            yield from self._converse(stop, self._prompt(system, recent.messages))
+
+    def cache(self, reply: Message) -> None:
+        """Offer a stored reply to the answer cache."""
+        if self._cache and self._stream and self._stream.reply.whole:
+            turn = [self.question.source_id, reply.source_id]
+            self._cache.put(self._found, Answer(reply.content), turn)
 
     def draft(self) -> Message:
         text = "".join(self._pieces).strip()
@@ -105,6 +108,7 @@ class Responder:
             tokens=reply.usage.completion_tokens if reply.whole else 0,
             citations=[self._citation(n, item) for n, item in self._cited(text).items()],
             usage=self.meter.usage,
+            cached=self._cached,
         )
 
     def ending(self, reply: Message) -> list[Event]:
@@ -138,16 +142,17 @@ class Responder:
         # A weak model drops words, and a poor rewrite must not search worse than none.
         return query if set(words(asked)) - STOP_WORDS <= set(words(query)) else f"{query} {asked}"
 
-    def _prompt(self, query: str, recent: Recent, standing: str) -> list[Json]:
+    def _system(self, query: str, recent: Recent, standing: str) -> str:
+        """As one message, since many models' templates allow no more."""
         known = profile.for_prompt(self._spaces[0], query, self._room // 8)
         parts = [CHAT, *(m.content for m in recent.preamble()), clip(standing, self._room // 3)]
-        system = "\n\n".join(filter(None, [*parts, known]))
-        room = self._room - count_tokens(system) - sum(m.cost for m in recent.messages)
-        self._found = self._retrieve(query, recent, room // 2 if self._tools else room)
+        return "\n\n".join(filter(None, [*parts, known]))
+
+    def _prompt(self, system: str, messages: list[Message]) -> list[Json]:
         asked = self.question.openai()
         if self._found.found:
             asked["content"] = f"{fenced(self._found.context)}\n\n{asked['content']}"
-        history = [_without_citations(message).openai() for message in recent.messages]
+        history = [_without_citations(message).openai() for message in messages]
         return [{"role": "system", "content": system}, *_alternating([*history, asked])]
 
     def _retrieve(self, query: str, recent: Recent, room: int) -> Result:
@@ -157,6 +162,24 @@ class Responder:
             "exclude_sources": self._search.exclude_sources + shown,
         }
         return retrieve(self._spaces, query, self._search.model_copy(update=narrowed), self.meter)
+
+    def _converse(self, stop: Stop, prompt: list[Json]) -> Generator[Event]:
+        steps, calls_left = list[Message](), MOST_TOOL_CALLS
+        while not stop.is_set:
+            schemas = self._schemas if calls_left else []
+            reply = yield from self._speak(stop, self._with_steps(prompt, steps), schemas)
+            if stop.is_set or not reply.tool_calls:
+                return
+            if not (self._tools and calls_left):
+                yield from self._refuse_calls()
+                return
+            calls = reply.tool_calls[:calls_left]
+            calls_left -= len(calls)
+            step = [replace(self.draft(), tool_calls=calls, usage=None)]
+            self._pieces, self._stream = [], None
+            step += [_run(self._tools, call) for call in calls if not stop.is_set]
+            steps += step
+            yield Event("tools", step)
 
     def _speak(
         self, stop: Stop, prompt: Messages, schemas: list[Json]

@@ -60,7 +60,10 @@ class Turn:
             is_ours = isinstance(error, GraphmemError)
             self._end("failed", str(error) if is_ours else type(error).__name__)
             raise
-        yield from self._responder.ending(self._end("interrupted" if stop.is_set else "complete"))
+        reply = self._end("interrupted" if stop.is_set else "complete")
+        if reply.status == "complete":
+            self._responder.cache(reply)
+        yield from self._responder.ending(reply)
 
     def _begin(self) -> Message | None:
         """Store the question. If it was sent and answered before, that reply is returned."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Generator, Iterable, Iterator
-from contextlib import closing
 from functools import partial
 
 from pydantic import BaseModel
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 from graphmem.models.chat import Chat
 from graphmem.models.usage import Meter
 from graphmem.results import Event, Result
+from graphmem.retrieval.cache import Answer, Cache
 from graphmem.retrieval.events import Events, Stop
 from graphmem.retrieval.prompts import ANSWER_TOKENS, about, room_for_context
 from graphmem.retrieval.query import Query
@@ -40,27 +40,7 @@ class Check(BaseModel):
 
 def respond(spaces: list[Space], query: Query) -> Events:
     """The events "context", then "token" for each piece of an answer, then "done"."""
-    return Events(partial(_events, spaces, query))
-
-
-def _events(spaces: list[Space], query: Query, stop: Stop) -> Generator[Event]:
-    wants_answer = query.answer or query.verify
-    chat = spaces[0].models.chats.require("answer", query.model) if wants_answer else None
-    if chat:
-        room = room_for_context(chat, query.query) - ANSWER_TOKENS * query.verify
-        query = query.model_copy(update={"max_tokens": max(50, min(query.max_tokens, room))})
-    with spaces[0].spending() as meter:
-        result = retrieve(spaces, query.query, query, meter)
-        yield Event("context", result)
-        if chat:
-            pieces = []
-            with closing(_answer(result, query, chat, meter, stop)) as answer:
-                for piece in answer:
-                    pieces.append(piece)
-                    yield Event("token", piece)
-            result.answer = "".join(pieces).strip()
-        result.usage = meter.usage
-    yield Event("done", result)
+    return Events(partial(_answered if query.answer or query.verify else _found, spaces, query))
 
 
 def keep_citations(pieces: Iterable[str], valid: Container[int]) -> Iterator[str]:
@@ -81,26 +61,61 @@ def keep_citations(pieces: Iterable[str], valid: Container[int]) -> Iterator[str
         yield held
 
 
-def _answer(result: Result, query: Query, chat: Chat, meter: Meter, stop: Stop) -> Generator[str]:
+def _found(spaces: list[Space], query: Query, _: Stop) -> Generator[Event]:
+    with spaces[0].spending() as meter:
+        result = retrieve(spaces, query.query, query, meter)
+    result.usage = meter.usage
+    yield Event("context", result)
+    yield Event("done", result)
+
+
+def _answered(spaces: list[Space], query: Query, stop: Stop) -> Generator[Event]:
+    chat = spaces[0].models.chats.require("answer", query.model)
+    cache = Cache(spaces, query.query, query, chat, [ANSWER, query.verify])
+    room = room_for_context(chat, query.query) - ANSWER_TOKENS * query.verify
+    query = query.model_copy(update={"max_tokens": max(50, min(query.max_tokens, room))})
+    with spaces[0].spending() as meter:
+        result = retrieve(spaces, query.query, query, meter)
+        yield Event("context", result)
+        if answer := _at_hand(result, query, cache):
+            yield Event("token", answer.text)
+        elif query.verify:  # a checked answer is held back until it stands
+            answer = _verified(result, query, chat, meter)
+            cache.put(result, answer)
+            yield Event("token", answer.text)
+        else:
+            prompt = about(ANSWER, result.context, query.query)
+            with chat.stream(prompt, meter, max_tokens=ANSWER_TOKENS) as stream:
+                stop.then(stream.close)
+                pieces = []
+                for piece in keep_citations(stream, result.cited()):
+                    pieces.append(piece)
+                    yield Event("token", piece)
+            answer = Answer("".join(pieces).strip())
+            if stream.reply.whole:
+                cache.put(result, answer)
+    result.answer, result.unsupported, result.usage = answer.text, answer.unsupported, meter.usage
+    yield Event("done", result)
+
+
+def _at_hand(result: Result, query: Query, cache: Cache) -> Answer | None:
+    """An answer that needs no model."""
     if not result.found:
-        result.unsupported = [] if query.verify else None
-        yield UNKNOWN
-        return
+        return Answer(UNKNOWN, [] if query.verify else None)
+    answer = cache.get(result)
+    result.cached = answer is not None
+    return answer
+
+
+def _verified(result: Result, query: Query, chat: Chat, meter: Meter) -> Answer:
     messages = about(ANSWER, result.context, query.query)
-    if not query.verify:
-        with closing(chat.stream(messages, meter, max_tokens=ANSWER_TOKENS)) as stream:
-            stop.then(stream.close)
-            yield from keep_citations(stream, result.cited())
-        return
-    # A checked answer is held back until it stands.
     text = chat.complete(messages, meter, max_tokens=ANSWER_TOKENS).text
     if unsupported := _unsupported(text, result, query, chat, meter):
         messages.append({"role": "assistant", "content": text})
         messages.append({"role": "user", "content": "\n- ".join([CORRECT, *unsupported])})
         text = chat.complete(messages, meter, max_tokens=ANSWER_TOKENS).text
         unsupported = _unsupported(text, result, query, chat, meter)
-    result.unsupported = unsupported
-    yield from keep_citations([text], result.cited())
+    return Answer("".join(keep_citations([text], result.cited())).strip(), unsupported)
 
 
 def _unsupported(text: str, result: Result, query: Query, chat: Chat, meter: Meter) -> list[str]:

@@ -1,0 +1,83 @@
+"""How long it takes to append a message, to find it, and to build a window, as a log grows.
+
+    python scripts/benchmarks/conversation.py DATA [--store WHERE] [--messages N]
+
+DATA holds locomo/corpus.jsonl, whose texts are sent as one conversation. No LLM is used.
+"""
+
+import argparse
+import json
+import secrets
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+from graphmem import Memory
+
+SAMPLES = 100
+SHORT = 10  # messages in the short conversation
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return 1000 * (time.perf_counter() - start)
+
+
+def spread(times: list[float]) -> dict[str, float]:
+    return {f"p{p}": round(float(np.percentile(times, p)), 2) for p in (50, 95)}
+
+
+def messages(data: Path) -> Iterator[dict[str, str]]:
+    with (data / "locomo" / "corpus.jsonl").open(encoding="utf-8") as lines:
+        texts = [json.loads(line)["text"] for line in lines]
+    for role, text in zip(cycle(["user", "assistant"]), cycle(texts)):
+        yield {"role": role, "content": text}
+
+
+def measure(memory: Memory, supply: Iterator[dict[str, str]], length: int) -> dict[str, object]:
+    space = f"benchmark-{secrets.token_hex(4)}"
+    chat = memory.conversation("chat", space)
+    for done in range(0, length, 1000):
+        chat.extend(islice(supply, min(1000, length - done)))
+    memory.wait()
+
+    windows = {
+        "window_last_10": lambda: chat.window(last=10),
+        "window_2000_tokens": lambda: chat.window(max_tokens=2000),
+    }
+    times = {name: [milliseconds(each) for _ in range(SAMPLES)] for name, each in windows.items()}
+
+    def append_and_find() -> None:
+        sent = chat.append(next(supply))
+        assert memory.query(sent.content, space, sources=[sent.source_id]).passages
+
+    times["append_until_found"] = [milliseconds(append_and_find) for _ in range(SAMPLES)]
+    # Back to back, so each competes with the indexing of those before it.
+    times["append"] = [milliseconds(lambda: chat.append(next(supply))) for _ in range(SAMPLES)]
+    memory.wait()
+    memory.delete_space(space)
+    return {name: spread(each) for name, each in times.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--store", help="by default a temporary folder")
+    parser.add_argument("--messages", type=int, default=10_000)
+    options = parser.parse_args()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Memory(options.store or folder, llm_model=None, models={}) as memory,
+    ):
+        supply = messages(options.data)
+        found = {f"at_{n}": measure(memory, supply, n) for n in (SHORT, options.messages)}
+    print(json.dumps({"unit": "ms", **found}, indent=2))
+
+
+if __name__ == "__main__":
+    main()
