@@ -1,6 +1,7 @@
 """Routes that put sources in and take them out."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import fastapi
@@ -9,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from msgspec.json import Encoder
 
 from graphmem.documents import Document, Label, Request
-from graphmem.errors import NotFound
+from graphmem.errors import GraphmemError, NotFound
 from graphmem.ingest.queue import Job
 from graphmem.ingest.report import IngestReport
 from graphmem.readers import Layout
@@ -18,6 +19,7 @@ from graphmem.rows import Chunking
 from graphmem.status import Status
 from graphmem.stores.protocol import batched
 
+from .errors import error_body
 from .routes import TAKES_BYTES
 from .web import SPACE, Segment, TheMemory, reply
 
@@ -97,8 +99,16 @@ def delete_space(memory: TheMemory, space: Segment) -> None:
 @router.get("/export", response_class=StreamingResponse)
 def export(memory: TheMemory, space: Segment) -> Response:
     """JSON Lines. A whole export ends with a line of the kind `end`."""
-    pages = map(Encoder().encode_lines, batched(memory.export(space), 500))
-    return StreamingResponse(pages, media_type="application/jsonl")
+    return StreamingResponse(_pages(memory.export(space)), media_type="application/jsonl")
+
+
+def _pages(lines: Iterator[dict[str, Any]]) -> Iterator[bytes]:
+    encode = Encoder().encode_lines
+    try:
+        yield from map(encode, batched(lines, 500))
+    except GraphmemError as error:
+        yield encode([{"kind": "error", **error_body(error)}])
+        raise  # which drops the connection, so that no client takes the export for whole
 
 
 def _accepted(job: Job) -> Response:

@@ -135,6 +135,17 @@ def test_an_export_can_be_restored(memory, client):
     assert memory.restore(lines, "copy").sources == 2
 
 
+def test_an_export_that_a_write_overtakes_says_so_and_fails(embedded, serve, monkeypatch):
+    overtaken = embedded.export()
+    embedded.add("Seals rest.")
+    monkeypatch.setattr(embedded, "export", lambda _: overtaken)
+    lines = []
+    request = serve(embedded).stream("GET", f"{SPACE}/export")
+    with pytest.raises(httpx.RemoteProtocolError), request as response:
+        lines.extend(response.iter_lines())
+    assert json.loads(lines[-1])["error"]["code"] == "conflict"
+
+
 def test_the_graph_can_be_explored_and_corrected(client):
     entity = client.get(f"{SPACE}/entities/Halcyon Tidal").json()
     assert sorted(entity["source_ids"]) == ["ada", "firm"]
@@ -236,10 +247,10 @@ def test_an_answer_streams(memory, llm_memory, llm, serve):
 
 def test_a_client_that_leaves_stops_the_model(memory, llm_memory, llm, serve):
     memory.add(DOCUMENTS)
-    llm.on("Who founded", slow := SlowStream())
+    llm.on("Who founded", silent := SlowStream(delay=600, at_once=0))
     with serve(llm_memory).stream("POST", f"{SPACE}/query", json=ANSWERED):
-        assert slow.started.wait(30)
-    assert slow.disconnected.wait(30)
+        assert silent.started.wait(30)
+    assert silent.disconnected.wait(30)
 
 
 @dataclass
