@@ -5,19 +5,19 @@ The layout is part of the store format: a `HEADER`, then any number of `POSTING`
 """
 
 import math
-from bisect import bisect_right
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 import numpy as np
 
-from graphmem.extraction.keys import bare
-from graphmem.rows import Chunk, Kind
+from graphmem.extraction.keys import bare, name_key
+from graphmem.rows import Chunk, Kind, Statement
 from graphmem.text.ids import as_number, hashed, make_id
-from graphmem.text.sentences import sentence_spans
-from graphmem.text.terms import terms
+from graphmem.text.terms import STOP_WORDS, content_terms, stem, terms, words
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -33,23 +33,50 @@ HEADER = np.dtype(
         ("kind", "u1"),
         ("archived", "?"),
         ("state", "u1"),
+        ("speaker", "<u8"),  # the first term of a speaker's name, or 0
+        ("asks", "?"),  # it holds a question
+        ("ends_asking", "?"),
+        ("dated", "?"),  # it says when something happened
     ]
 )
-# `sentences` has a bit for each sentence that holds the key; the 16th stands for all later ones.
-POSTING = np.dtype([("key", "<u8"), ("field", "u1"), ("count", "u1"), ("sentences", "<u2")])
+POSTING = np.dtype(
+    [
+        ("key", "<u8"),
+        ("field", "u1"),
+        ("count", "u1"),
+        # A chunk numbers its entities from 1 as they appear, and its subject is 0. A name's posting
+        # has its own number. A term's has that of the name it introduces: "directed by Ang Lee".
+        ("mention", "u1"),
+        # Of a term, a bit for each of its places, modulo 16: enough to spot a phrase.
+        # Of an entity, the `mention_bit` of each entity that the LLM's facts tie it to.
+        ("bits", "<u2"),
+    ]
+)
+SUBJECT_MENTION, NO_MENTION = 0, 255
+
+TITLE_CHARACTERS = 1000  # that are indexed
+_CUE_WORDS = 3  # how far before a name a term may stand and still introduce it
+_TIME = re.compile(
+    r"\b(?:yesterday|today|tonight|tomorrow|ago|last|next|week(?:end)?s?|months?|years?|recently"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
+)
 
 
 class Field(IntEnum):
     """What a posting's key is the hash of. Those before TERM can also be listed by chunk."""
 
+    WORD = 0  # a term of a name; it can only be listed
     ENTITY = 1
     NAME = 2  # a mention's key without its qualifier
-    SUBJECT = 3
     TERM = 16
     SLOT = 17  # an entity's single-valued attribute
     TAG = 18  # a metadata field with one of its values
     SOURCE = 19
     CHUNK = 20
+    SUBJECT = 21  # the name, and the entity, that the source is about
+    TITLE = 22  # a term of a heading. Its count is the title's number of terms, or 0 outside it
+    SPELLING = 23  # a name, as written or as keyed, that is not its entity's own
+    TURN = 24  # not a hash, but a message's conversation plus its position
 
 
 class State(IntEnum):
@@ -61,14 +88,18 @@ class State(IntEnum):
     EXEMPT = 3  # only what users and documents say becomes fact
 
 
+class _Posting(NamedTuple):
+    key: int
+    field: Field
+    times: int = 1
+    mention: int = NO_MENTION
+    bits: int = 0
+
+
 def encode(chunk: Chunk) -> bytes:
-    postings: dict[tuple[int, Field], list[int]] = {}
-    length = 0
-    for key, field, sentences in _occurrences(chunk):
-        posting = postings.setdefault((key, field), [0, 0])
-        posting[0] += 1
-        posting[1] |= sentences
-        length += field is Field.TERM
+    numbers = _number_entities(chunk)
+    of_terms = list(_terms(chunk, numbers))
+    speaker = terms(chunk.speaker)
     header = (
         hashed(chunk.source_id),
         hashed(chunk.conversation) if chunk.conversation else 0,
@@ -76,12 +107,17 @@ def encode(chunk: Chunk) -> bytes:
         chunk.timestamp.timestamp() if chunk.timestamp else math.nan,
         chunk.learned_at.timestamp() if chunk.learned_at else math.nan,
         math.nan if chunk.importance is None else chunk.importance,
-        min(length, 65535),
+        min(sum(posting.times for posting in of_terms), 65535),
         KINDS.index(chunk.kind),
         chunk.archived,
         state_of(chunk),
+        hashed(speaker[0]) if speaker else 0,
+        "?" in chunk.text or "？" in chunk.text,
+        chunk.text.endswith(("?", "？")),
+        bool(_TIME.search(chunk.text.lower())),
     )
-    body = [(*key, min(count, 255), sentences) for key, (count, sentences) in postings.items()]
+    distinct = dict.fromkeys([*_labels(chunk), *_names(chunk, numbers)])
+    body = [*distinct, *_entities(chunk, numbers), *_title(chunk), *of_terms]
     return np.array(header, HEADER).tobytes() + np.array(body, POSTING).tobytes()
 
 
@@ -105,30 +141,107 @@ def tag_key(field: str, value: Any) -> int:
     return as_number(make_id(field, text))
 
 
-def _occurrences(chunk: Chunk) -> Iterator[tuple[int, Field, int]]:
-    yield as_number(chunk.id), Field.CHUNK, 0
-    yield hashed(chunk.source_id), Field.SOURCE, 0
+def mention_bit(number: int) -> int:
+    """The 16th bit stands for all later mentions."""
+    return 1 << min(number, 15)
+
+
+def _labels(chunk: Chunk) -> Iterator[_Posting]:
+    yield _Posting(as_number(chunk.id), Field.CHUNK)
+    yield _Posting(hashed(chunk.source_id), Field.SOURCE)
     for field, value in chunk.metadata.items():
         for each in value if isinstance(value, list) else [value]:
-            yield tag_key(field, each), Field.TAG, 0
-
-    for term in terms(" ".join([chunk.title[:1000], *chunk.section])) * 2:
-        yield hashed(term), Field.TERM, 0
-    spans = sentence_spans(chunk.text)
-    for number, (start, end) in enumerate(spans):
-        for term in terms(chunk.text[start:end]):
-            yield hashed(term), Field.TERM, 1 << min(number, 15)
-
-    starts = [start for start, _ in spans]
-    for mention in chunk.mentions:
-        number = bisect_right(starts, mention.start) - 1
-        sentence = 1 << min(number, 15) if mention.end > mention.start else 0
-        yield as_number(mention.entity), Field.ENTITY, sentence
-        yield hashed(bare(mention.key)), Field.NAME, sentence
-        if mention.subject:
-            yield hashed(bare(mention.key)), Field.SUBJECT, sentence
-
+            yield _Posting(tag_key(field, each), Field.TAG)
     entities = {mention.key: mention.entity for mention in chunk.mentions}
     for statement in chunk.statements:
         if statement.slot:
-            yield slot_key(entities[statement.subject], statement.slot), Field.SLOT, 0
+            yield _Posting(slot_key(entities[statement.subject], statement.slot), Field.SLOT)
+    if chunk.conversation:
+        yield _Posting((hashed(chunk.conversation) + chunk.position) % 2**64, Field.TURN)
+
+
+def _number_entities(chunk: Chunk) -> dict[str, int]:
+    """The number of the entity behind each key. Common nouns, which an LLM lists, come last."""
+    numbers = {mention.entity: SUBJECT_MENTION for mention in chunk.mentions if mention.subject}
+    others = sorted(
+        (mention for mention in chunk.mentions if mention.entity not in numbers),
+        key=lambda mention: (mention.name.islower(), not mention.end, mention.start),
+    )
+    for number, entity in enumerate(dict.fromkeys(mention.entity for mention in others), 1):
+        numbers[entity] = min(number, NO_MENTION - 1)
+    return {mention.key: numbers[mention.entity] for mention in chunk.mentions}
+
+
+def _entities(chunk: Chunk, numbers: dict[str, int]) -> Iterator[_Posting]:
+    ties: defaultdict[int, int] = defaultdict(int)
+    for fact in _llm_facts(chunk):
+        one, other = numbers[fact.subject], numbers[fact.subject if fact.literal else fact.object]
+        ties[one] |= mention_bit(other)
+        ties[other] |= mention_bit(one)
+    counts = Counter(mention.entity for mention in chunk.mentions)
+    for entity, number in {each.entity: numbers[each.key] for each in chunk.mentions}.items():
+        yield _Posting(
+            as_number(entity), Field.ENTITY, min(counts[entity], 255), number, ties[number]
+        )
+
+
+def _names(chunk: Chunk, numbers: dict[str, int]) -> Iterator[_Posting]:
+    owners: dict[tuple[int, Field], int] = {}  # one spelling may stand for two entities
+    for mention in {(each.key, each.name): each for each in chunk.mentions}.values():
+        number, entity = numbers[mention.key], as_number(mention.entity)
+        name = hashed(bare(mention.key))
+        spellings = [name, hashed(name_key(mention.name))]
+        if mention.subject and chunk.title:
+            spellings.append(hashed(name_key(chunk.title[:TITLE_CHARACTERS])))
+        if mention.subject:
+            yield from (_Posting(key, Field.SUBJECT) for key in (entity, *spellings))
+        if not mention.name.islower():
+            for term in content_terms(mention.key):
+                yield _Posting(hashed(term), Field.WORD, mention=number)
+        owners.setdefault((name, Field.NAME), number)
+        for key in spellings:
+            if key != entity:
+                owners.setdefault((key, Field.SPELLING), number)
+    yield from (_Posting(*owned, mention=number) for owned, number in owners.items())
+
+
+def _title(chunk: Chunk) -> Iterator[_Posting]:
+    subjects = (mention.name for mention in chunk.mentions if mention.subject)
+    title = chunk.title[:TITLE_CHARACTERS] or next(subjects, "")
+    name = set(content_terms(title.partition(" (")[0]))
+    for term in dict.fromkeys(content_terms(" ".join([title, *chunk.section]))):
+        yield _Posting(hashed(term), Field.TITLE, min(len(name), 255) if term in name else 0)
+
+
+def _terms(chunk: Chunk, numbers: dict[str, int]) -> Iterator[_Posting]:
+    heading = words(" ".join([chunk.title[:TITLE_CHARACTERS], *chunk.section]))
+    written = [*heading, *heading, *words(chunk.speaker), *words(chunk.text)]
+    counts = Counter(map(stem, written))
+    # The LLM often puts a fact in the words that a question will use: "born in", "spouse".
+    for fact in _llm_facts(chunk):
+        counts |= Counter(set(content_terms(fact.predicate)))
+    places: defaultdict[str, int] = defaultdict(int)
+    for place, word in enumerate(word for word in written if word not in STOP_WORDS):
+        places[stem(word)] |= 1 << place % 16
+    cues = dict(reversed(list(_cues(chunk, numbers))))
+    for term, count in sorted(counts.items()):
+        mention = cues.get(term, NO_MENTION)
+        yield _Posting(hashed(term), Field.TERM, min(count, 255), mention, places[term])
+
+
+def _cues(chunk: Chunk, numbers: dict[str, int]) -> Iterator[tuple[str, int]]:
+    """Terms, each with the number of a name that it introduces. The surest come first."""
+    for fact in _llm_facts(chunk):
+        if not fact.literal:
+            away_from_subject = numbers[fact.object] or numbers[fact.subject]
+            yield from ((term, away_from_subject) for term in content_terms(fact.predicate))
+    for mention in chunk.mentions:
+        if mention.end and not mention.subject:
+            before = chunk.text[max(mention.start - 60, 0) : mention.start].rpartition(". ")[2]
+            yield from (
+                (term, numbers[mention.key]) for term in content_terms(before)[-_CUE_WORDS:]
+            )
+
+
+def _llm_facts(chunk: Chunk) -> list[Statement]:
+    return [statement for statement in chunk.statements if statement.by_llm]

@@ -21,7 +21,14 @@ class Hits(NamedTuple):
     which: Rows  # the index of the key among those asked for
     rows: Rows
     counts: NDArray[np.uint8]
-    sentences: NDArray[np.uint16]
+    mentions: NDArray[np.uint8]
+    bits: NDArray[np.uint16]
+
+    def take(self, chosen: NDArray[Any]) -> "Hits":
+        return Hits(*[column[chosen] for column in self])
+
+    def of(self, which: int) -> "Hits":
+        return self.take(np.flatnonzero(self.which == which))
 
 
 class Links(NamedTuple):
@@ -30,7 +37,8 @@ class Links(NamedTuple):
     which: Rows  # the index of the row among those asked for
     keys: Keys
     counts: NDArray[np.uint8]
-    sentences: NDArray[np.uint16]
+    mentions: NDArray[np.uint8]
+    bits: NDArray[np.uint16]
 
 
 class Index:
@@ -80,9 +88,12 @@ class Index:
             column.extend(values[name])
         self._links.extend(postings[is_link])
 
+        searched = postings["field"] != Field.WORD
+        postings = postings[searched]
         hits = np.empty(len(postings), HIT)
-        hits["row"] = self.size + owners
-        hits["count"], hits["sentences"] = postings["count"], postings["sentences"]
+        hits["row"] = self.size + owners[searched]
+        for name in ("count", "mention", "bits"):
+            hits[name] = postings[name]
         self._postings.add(postings["key"] ^ postings["field"], hits)
         self.size += len(ids)
         self.chunks += len(ids)
@@ -105,7 +116,8 @@ class Index:
             if most is not None:
                 kept &= np.bincount(which, kept)[which] <= most
             which, hits = which[kept], hits[kept]
-        return Hits(which, hits["row"].astype(np.intp), hits["count"], hits["sentences"])
+        rows = hits["row"].astype(np.intp)
+        return Hits(which, rows, hits["count"], hits["mention"], hits["bits"])
 
     def links(self, field: Field, rows: Rows) -> Links:
         ends = self["links_end"][rows]
@@ -113,7 +125,7 @@ class Index:
         links = self._links.values.take(ranges(starts, ends))
         wanted = links["field"] == field
         which, links = np.repeat(np.arange(len(rows)), ends - starts)[wanted], links[wanted]
-        return Links(which, links["key"], links["count"], links["sentences"])
+        return Links(which, links["key"], links["count"], links["mention"], links["bits"])
 
     def rows_of(self, ids: Iterable[str]) -> Rows:
         """The rows of those chunks that exist, in the order given."""
@@ -125,19 +137,22 @@ class Index:
 
     def vectors(self, rows: Rows) -> Vectors:
         """Unit vectors."""
-        vectors: Vectors = self["vector"][rows] * self["scale"][rows, None]
+        vectors: Vectors = self["vector"][rows] * self["scale"][rows][..., None]
         return vectors
 
-    def cosines(self, vector: Vectors, rows: Rows | None = None) -> NDArray[np.float32]:
-        """An exact scan. Integer sums give every chunk the same score in whichever row it lies."""
+    def cosines(self, vectors: Vectors, rows: Rows | None = None) -> NDArray[np.float32]:
+        """An exact scan, for one vector or a stack of them.
+
+        Integer sums give every chunk the same score in whichever row it lies.
+        """
         chosen = slice(None) if rows is None else rows
-        query, vectors = quantise(vector), self["vector"][chosen]
-        if not len(vectors):
-            return np.empty(0, np.float32)
-        dots = np.asarray(simsimd.cdist(query[None], vectors, "dot", out_dtype="float32"))[0]
-        norm = np.float32(max(float(np.linalg.norm(query)), 1))
-        cosines: NDArray[np.float32] = dots * self["scale"][chosen] / norm
-        return cosines
+        queries, stored = quantise(np.atleast_2d(vectors)), self["vector"][chosen]
+        if not len(stored):
+            return np.empty((*vectors.shape[:-1], 0), np.float32)
+        cosines = np.asarray(simsimd.cdist(queries, stored, "dot", out_dtype="float32"))
+        cosines *= self["scale"][chosen]
+        cosines /= np.maximum(np.linalg.norm(queries, axis=1, keepdims=True), 1).astype(np.float32)
+        return cosines.reshape(*vectors.shape[:-1], -1)
 
 
 def keys_of(ids: Iterable[str]) -> Keys:

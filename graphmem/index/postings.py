@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Keys = NDArray[np.uint64]
 Rows = NDArray[np.intp]
 
-HIT = np.dtype([("row", "<i4"), ("count", "u1"), ("sentences", "<u2")], align=True)
+HIT = np.dtype([("row", "<i4"), ("count", "u1"), ("mention", "u1"), ("bits", "<u2")])
 LARGEST_MERGE = 12_000_000  # postings; bounds the pause and the memory that a merge takes
 
 

@@ -1,93 +1,182 @@
-"""Read a question against one space: its terms, and the names that the space knows."""
+"""Read a question against one space: its terms, its phrases and the names that the space knows."""
 
+from collections import Counter
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import regex
 
 from graphmem.extraction.keys import name_key
-from graphmem.index.features import Field
+from graphmem.index.features import NO_MENTION, Field
 from graphmem.index.index import Hits, Index
 from graphmem.index.postings import Keys, Rows
 from graphmem.models.embedding import Vectors
+from graphmem.retrieval.weights import Scores
 from graphmem.text.ids import hashed
-from graphmem.text.terms import STOP_WORDS, stem, terms, words
+from graphmem.text.terms import STOP_WORDS, content_terms, stem, words
 
-Scores = NDArray[np.float64]
-
-K1, B = 0.9, 0.4  # of BM25
-COMMON = 50_000  # a term in more chunks than this is not looked up
+COMMON = 50_000  # a term in more chunks than this says too little to be worth reading
+MOST_HITS = 1_000_000  # postings read in one look-up, however long the question
+MOST_TERMS = 64  # of a longer question, the rarest are kept
 LONGEST_NAME = 12  # words
+PROPER_SHARE = 1 / 3  # of the chunks that hold a word, those that must have it as a name
+VOTERS = 16  # chunks that settle which entity a spelling means
+
+_WORD = regex.compile(r"\p{Han}|[^\s\p{Han}]+")
 
 
-class Evidence(NamedTuple):
-    """A sparse matrix: what each chunk holds of each part of the question."""
+class Name(NamedTuple):
+    """A run of the question's words that is a name in the space."""
 
-    rows: Rows
-    parts: Rows
-    values: Scores
-    width: int
-
-    def totals(self, size: int) -> Scores:
-        return np.bincount(self.rows, self.values, size).astype(np.float64)
-
-    def table(self, rows: Rows, size: int) -> Scores:
-        """A line for each of these distinct rows."""
-        lines = np.zeros(size, np.int32)
-        lines[rows] = np.arange(1, len(rows) + 1)
-        table = np.zeros((len(rows) + 1, self.width))
-        table[lines[self.rows], self.parts] = self.values
-        return table[1:]
+    written: int  # its own key
+    key: int  # the NAME key that chunks mean by it
+    entity: int
+    terms: list[int]  # indices into the question's terms
+    rarity: float
+    is_proper: bool  # unlike "film", which is seldom a name where it occurs
 
 
 class Question(NamedTuple):
+    text: str
     vector: Vectors
-    words: list[str]  # one for each term
-    terms: Evidence
-    names: Keys
-    subjects: Evidence
+    words: list[str]  # one for each term, as are the next three
+    keys: Keys
+    rarities: Scores
+    weights: Scores
+    phrases: Rows  # pairs of terms that follow one another
+    names: list[Name]
+    in_text: Hits  # of the terms
+    in_title: Hits
+    as_subject: Hits  # of the names
 
 
 def read(index: Index, text: str, vector: Vectors) -> Question:
-    spelled = {stem(word): word for word in words(text) if word not in STOP_WORDS}
-    hits = index.lookup(Field.TERM, [hashed(term) for term in spelled], COMMON)
-    idf = rarity(index, np.bincount(hits.which, minlength=len(spelled)))
-    shares = idf / max(idf.sum(), 1e-9)
-    bm25 = Evidence(hits.rows, hits.which, shares[hits.which] * _saturated(index, hits), len(idf))
+    content = [word for word in words(text) if word not in STOP_WORDS]
+    spelled = _rarest(index, {stem(word): word for word in content})
+    numbers = {term: number for number, term in enumerate(spelled)}
+    keys = np.array([hashed(term) for term in spelled], np.uint64)
+    in_text = _find(index, Field.TERM, keys)
+    frequencies = np.bincount(in_text.which, minlength=len(keys))
+    rarities = rarity(index, frequencies)
+    # A longer question weighs more in all, but far less than in proportion.
+    weights = rarities**2
+    weights /= max(weights.sum(), 1e-9) ** 0.25
+    in_order = [numbers[term] for term in map(stem, content) if term in numbers]
+    phrases = np.array(list(dict.fromkeys(pairwise(in_order)))[:MOST_TERMS], np.intp).reshape(-1, 2)
+    names = _names(index, text, numbers, frequencies)
+    return Question(
+        text,
+        vector,
+        list(spelled.values()),
+        keys,
+        rarities,
+        weights,
+        phrases,
+        names,
+        _with_other_spellings(index, in_text, names),
+        _find(index, Field.TITLE, keys),
+        _as_subject(index, names),
+    )
 
-    names = _names(index, text, dict(zip(spelled, idf.tolist(), strict=True)))
-    keys = np.array([hashed(name) for name in names], np.uint64)
-    about = index.lookup(Field.SUBJECT, keys, COMMON)
-    strengths = np.array(list(names.values()))[about.which]
-    subjects = Evidence(about.rows, about.which, strengths, len(keys))
-    return Question(vector, list(spelled.values()), bm25, keys, subjects)
+
+def rarity(index: Index, frequencies: Rows) -> Scores:
+    """1 for what a single chunk holds, and near 0 for what most of a large space holds.
+
+    A hundred imagined chunks keep a name rare where two of three notes share it.
+    """
+    size = index.chunks + 100
+    idf: Scores = np.log(size / (np.maximum(frequencies, 1) + 0.5)) / np.log(size / 1.5)
+    return idf
 
 
-def rarity(index: Index, frequency: NDArray[np.intp]) -> Scores:
-    """BM25's idf, as a share of the idf of what one chunk holds."""
-    idf: Scores = np.log((index.chunks + 1) / (np.maximum(frequency, 1) + 0.5))
-    return idf / np.log(max(index.chunks + 1, 2) / 1.5)
+def _find(index: Index, field: Field, keys: Keys | list[int]) -> Hits:
+    return index.lookup(field, keys, min(COMMON, MOST_HITS // max(len(keys), 1)))
 
 
-def _saturated(index: Index, hits: Hits) -> Scores:
-    length = index["length"][hits.rows] * (index.chunks / max(index.total_length, 1))
-    weights: Scores = hits.counts * (K1 + 1) / (hits.counts + K1 * (1 - B + B * length))
-    return weights
+def _rarest(index: Index, spelled: dict[str, str]) -> dict[str, str]:
+    if len(spelled) <= MOST_TERMS:
+        return spelled
+    hits = _find(index, Field.TERM, [hashed(term) for term in spelled])
+    frequencies = np.bincount(hits.which, minlength=len(spelled))
+    kept = np.sort(np.lexsort((frequencies, frequencies == 0))[:MOST_TERMS])
+    items = list(spelled.items())
+    return dict(items[at] for at in kept)
 
 
-def _names(index: Index, text: str, idf: dict[str, float]) -> dict[str, float]:
-    """The longest runs of words that are names in this space, each with its rarity."""
-    tokens = text.split()[:100]
-    spans = [
-        (start, end)
-        for start in range(len(tokens))
-        for end in range(min(start + LONGEST_NAME, len(tokens)), start, -1)
-    ]
-    keys = [name_key(" ".join(tokens[start:end]).rstrip("?.,")) for start, end in spans]
-    known = index.lookup(Field.NAME, [hashed(key) for key in keys], COMMON).which
-    names, reached = {}, 0
-    for found in np.unique(known).tolist():
-        if spans[found][1] > reached:
-            reached = spans[found][1]
-            names[keys[found]] = min(sum(idf.get(term, 0) for term in terms(keys[found])), 1)
-    return {name: strength for name, strength in names.items() if strength}
+def _names(index: Index, text: str, numbers: dict[str, int], frequencies: Rows) -> list[Name]:
+    """The longest runs of words that the space knows as names, whatever their case."""
+    runs = _runs(name_key(text))
+    keys = [hashed(run) for run in runs]
+    named, respelled = (index.lookup(field, keys, COMMON) for field in (Field.NAME, Field.SPELLING))
+    uses = np.maximum(
+        *(np.bincount(each.which, minlength=len(keys)) for each in (named, respelled))
+    )
+    names: list[Name] = []
+    reached = 0
+    for at, (run, end) in compress(enumerate(runs.items()), uses.tolist()):
+        terms = [numbers[term] for term in content_terms(run) if term in numbers]
+        if end > reached and terms and len(names) < MOST_TERMS:
+            reached = end
+            is_proper = len(terms) > 1 or PROPER_SHARE * frequencies[terms[0]] <= uses[at]
+            meant = _meant(index, respelled.of(at), uses[at]) if is_proper else None
+            key, entity = meant or (keys[at], keys[at])
+            weight = min(float((rarity(index, frequencies[terms]) ** 2).sum()), 1)
+            names.append(Name(keys[at], key, entity, terms, weight, is_proper))
+    return names
+
+
+def _runs(folded: str) -> dict[str, int]:
+    """Each run of words with where it first ends, by its start and then longest first."""
+    spans = [word.span() for word in _WORD.finditer(folded)]
+    runs: dict[str, int] = {}
+    for at, (start, _) in enumerate(spans):
+        for _, end in reversed(spans[at : at + LONGEST_NAME]):
+            runs.setdefault(folded[start:end], end)
+            if folded[end - 1] == "s":  # a possessive or a plural
+                runs.setdefault(folded[start : end - 1], end)
+    return runs
+
+
+def _meant(index: Index, respelled: Hits, uses: int) -> tuple[int, int] | None:
+    """The name and the entity that most chunks mean by a spelling, if not the spelling itself."""
+    if 2 * len(respelled.rows) < uses:
+        return None
+    voters = np.argsort(index["id"][respelled.rows])[:VOTERS]
+    rows, mentions = respelled.rows[voters], respelled.mentions[voters]
+    winners = []
+    for field in (Field.NAME, Field.ENTITY):
+        links = index.links(field, rows)
+        votes = Counter(links.keys[links.mentions == mentions[links.which]].tolist())
+        winners += votes.most_common(1)
+    (name, _), (entity, count) = winners
+    return (name, entity) if 2 * count > len(voters) else None
+
+
+def _with_other_spellings(index: Index, hits: Hits, names: list[Name]) -> Hits:
+    """A chunk that mentions a named entity holds that name's terms, however it spells it."""
+    proper = [name for name in names if name.is_proper]
+    mentioning = _find(index, Field.ENTITY, [name.entity for name in proper])
+    for at, name in enumerate(proper):
+        holders = mentioning.rows[mentioning.which == at]
+        for term in name.terms:
+            lacks = np.ones(index.size, bool)
+            lacks[hits.rows[hits.which == term]] = False
+            if len(rows := holders[lacks[holders]]):
+                hits = Hits(*map(np.concatenate, zip(hits, _bare_hits(term, rows), strict=True)))
+    return hits
+
+
+def _bare_hits(term: int, rows: Rows) -> Hits:
+    ones = np.ones(len(rows), np.uint8)
+    return Hits(
+        np.full(len(rows), term), rows, ones, ones * NO_MENTION, np.zeros(len(rows), np.uint16)
+    )
+
+
+def _as_subject(index: Index, names: list[Name]) -> Hits:
+    keys = [key for name in names for key in (name.written, name.entity)]
+    hits = _find(index, Field.SUBJECT, keys)
+    hits = hits._replace(which=hits.which // 2)
+    _, distinct = np.unique(hits.which * index.size + hits.rows, return_index=True)
+    return hits.take(distinct)

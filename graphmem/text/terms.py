@@ -9,16 +9,14 @@ import Stemmer
 
 # Chunks keep these. A question drops them, since they say how it asks and not what about.
 STOP_WORDS = frozenset(
-    """a about also am an and any are as at be been being both but by can could d did do does
-    doing for from had has have having he her hers him his how i if in into is it its ll m me my of
-    on or our re s she should so some t than that the their them then there these they this those
-    to ve was we were what when where which while who whom whose why with would you your""".split()
+    ["a", "about", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "being", "both", "but", "by", "can", "could", "d", "did", "do", "does", "doing", "for", "from", "had", "has", "have", "having", "he", "her", "hers", "him", "his", "how", "i", "if", "in", "into", "is", "it", "its", "ll", "m", "me", "my", "of", "on", "or", "our", "re", "s", "she", "should", "so", "some", "t", "than", "that", "the", "their", "them", "then", "there", "these", "they", "this", "those", "to", "ve", "was", "we", "were", "what", "when", "where", "which", "while", "who", "whom", "whose", "why", "with", "would", "you", "your"]
 )
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
 _TOKEN = regex.compile(
     rf"([{_UNSPACED}]+)|([\w--[{_UNSPACED}]]+(?:\+\+|#(?!\w))?|\p{{Emoji_Presentation}})", regex.V1
 )
+_UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _stemmers = threading.local()  # a stemmer is not thread-safe
 
@@ -34,15 +32,23 @@ def words(text: str) -> list[str]:
     return found
 
 
+def is_unspaced(word: str) -> bool:
+    """Whether this is a character pair rather than a word."""
+    return _UNSPACED_START.match(word) is not None
+
+
+@lru_cache(100_000)
 def stem(word: str) -> str:
     if not hasattr(_stemmers, "english"):
         _stemmers.english = Stemmer.Stemmer("english", 0)
     stemmed: str = _stemmers.english.stemWord(_ACCENT.sub("", unicodedata.normalize("NFKD", word)))
-    return stemmed
+    # Snowball joins "composer" to "composed", but not "director" to "directed".
+    return stemmed[:-2] if len(stemmed) > 6 and stemmed.endswith("tor") else stemmed
 
 
 def terms(text: str) -> list[str]:
-    return list(map(_recent_stem, words(text)))
+    return list(map(stem, words(text)))
 
 
-_recent_stem = lru_cache(100_000)(stem)
+def content_terms(text: str) -> list[str]:
+    return [stem(word) for word in words(text) if word not in STOP_WORDS]
