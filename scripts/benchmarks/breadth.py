@@ -37,7 +37,7 @@ MOST_RUNS, ENOUGH_SECONDS = 5, 0.5
 class Feature(NamedTuple):
     name: str
     python: Callable[[], object]
-    rest: tuple[str, str] | tuple[str, str, Json] | None = None  # method, path and body
+    rest: tuple[str, str, Json | None] | None = None  # method, path and body
     command: tuple[str, ...] | None = None
 
 
@@ -45,21 +45,24 @@ def graph_features(memory: Memory, space: str) -> Iterator[Feature]:
     """The entities are much mentioned ones, which is the hard case."""
     topics = [topic for topic in memory.communities(space) if topic.entities]
     hub, far = topics[0].entities[0].id, topics[len(topics) // 2].entities[-1].id
-    yield Feature("status", partial(memory.status, space), ("GET", ""), ("status",))
-    yield Feature("sources", partial(memory.sources, space), ("GET", "/documents"))
+    yield Feature("status", partial(memory.status, space), ("GET", "", None), ("status",))
+    yield Feature("sources", partial(memory.sources, space), ("GET", "/documents", None))
     yield Feature(
-        "entity", partial(memory.entity, hub, space), ("GET", f"/entities/{hub}"), ("entity", hub)
+        "entity",
+        partial(memory.entity, hub, space),
+        ("GET", f"/entities/{hub}", None),
+        ("entity", hub),
     )
     yield Feature(
         "path",
         partial(memory.path, hub, far, space),
-        ("GET", f"/path?start={hub}&end={far}"),
+        ("GET", f"/path?start={hub}&end={far}", None),
         ("path", hub, far),
     )
     yield Feature(
         "communities",
         partial(memory.communities, space, depth=2, limit=50),
-        ("GET", "/communities?depth=2&limit=50"),
+        ("GET", "/communities?depth=2&limit=50", None),
         ("communities", "--depth", "2", "--limit", "50"),
     )
     yield Feature(
@@ -68,8 +71,12 @@ def graph_features(memory: Memory, space: str) -> Iterator[Feature]:
         ("POST", "/query", {"query": THEMES, "mode": "global"}),
         ("query", THEMES, "--mode", "global"),
     )
-    yield Feature("maintain", partial(memory.maintain, space), ("POST", "/maintain"), ("maintain",))
-    yield Feature("export", lambda: deque(memory.export(space), 0), ("GET", "/export"), ("export",))
+    yield Feature(
+        "maintain", partial(memory.maintain, space), ("POST", "/maintain", None), ("maintain",)
+    )
+    yield Feature(
+        "export", lambda: deque(memory.export(space), 0), ("GET", "/export", None), ("export",)
+    )
     yield Feature(
         "graphml",
         lambda: deque(memory.export_graphml(space), 0),
@@ -87,9 +94,9 @@ def record_features(memory: Memory, space: str) -> Iterator[Feature]:
         put(str(number), {**value, "number": number})
     memory.wait()
     yield Feature(
-        "record-get", partial(memory.record, NAMESPACE, "0", space), ("GET", f"{records}/0")
+        "record-get", partial(memory.record, NAMESPACE, "0", space), ("GET", f"{records}/0", None)
     )
-    yield Feature("record-list", partial(memory.records, NAMESPACE, space), ("GET", records))
+    yield Feature("record-list", partial(memory.records, NAMESPACE, space), ("GET", records, None))
     yield Feature(
         "record-search",
         partial(memory.records, NAMESPACE, space, query="tides"),
@@ -133,7 +140,7 @@ class Bench(NamedTuple):
         rest, command, run = feature.rest, feature.command, self.installation.run
         return {
             "python_ms": milliseconds(feature.python),
-            "rest_ms": rest and milliseconds(partial(self.service.call, *rest, space=self.space)),
+            "rest_ms": rest and milliseconds(partial(self.service.call, *rest, self.space)),
             "cli_ms": command and milliseconds(partial(run, *command, "--space", self.space)),
         }
 

@@ -42,8 +42,8 @@ def ingest(installation: Installation, size: int) -> None:
     def note(step: str, done: int, _: int | None) -> None:
         while step == "Indexing" and done * 10 >= size * (len(tenths) + 1):
             tenths.append(round(time.perf_counter() - start, 1))
-            resident = resident_megabytes(os.getpid())
-            report("indexed", passages=size, done=done, seconds=tenths[-1], megabytes=resident)
+            spent = {"seconds": tenths[-1], "cpu_seconds": time.process_time()}
+            report("indexed", done=done, **spent, megabytes=resident_megabytes(os.getpid()))
 
     with installation.open() as memory:
         start = time.perf_counter()
@@ -57,6 +57,7 @@ def ingest(installation: Installation, size: int) -> None:
         entities=status.entities,
         communities=status.communities,
         seconds=took,
+        cpu_seconds=time.process_time(),
         seconds_at_each_tenth=tenths,
         final_clustering_seconds=took - tenths[-1],
         peak_megabytes=resident_megabytes(os.getpid(), peak=True),

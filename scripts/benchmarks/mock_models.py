@@ -60,8 +60,9 @@ class Call(NamedTuple):
     @property
     def prompt(self) -> str:
         """The messages, and the reply's schema if one was sent."""
-        schema = self.request.get("response_format", {}).get("json_schema", "")
-        return text_of(self.request) + (schema and json.dumps(schema, separators=(",", ":")))
+        schema = self.request.get("response_format", {}).get("json_schema")
+        messages: str = text_of(self.request)
+        return messages + json.dumps(schema, separators=(",", ":")) if schema else messages
 
 
 @dataclass

@@ -107,8 +107,8 @@ class Bench:
                 time.sleep(max(start + self.crowd_seconds - ingested, self.crowd_seconds / 4))
             finally:
                 stop.set()
-            end = time.monotonic()
             replies = [reply for client in clients for reply in client.result()]
+            end = time.monotonic()
         during = [reply for reply in replies if reply.at < ingested]
         after = [reply for reply in replies if reply.at >= ingested]
         report("crowd during an ingest", added=len(self.others), **_load(during, ingested - start))
