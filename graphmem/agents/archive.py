@@ -19,13 +19,14 @@ FORGETTABLE = get_args(Forgettable)
 
 # Keys of `Source.extra`.
 ARCHIVED_AT = "archived_at"
-MERGED_INTO = "merged_into"
-DIGEST = "digest"  # the id of the one that stands in for it
+STAND_IN = "stand_in"  # the id of its digest, or of the note that it was merged into
 RESTORED = "restored"
 
 
-def archived(source: Source, **extra: str) -> Source:
-    extra = source.extra | extra | {ARCHIVED_AT: now().isoformat()}
+def archived(source: Source, stand_in: Source | None = None) -> Source:
+    extra = source.extra | {ARCHIVED_AT: now().isoformat()}
+    if stand_in:
+        extra[STAND_IN] = stand_in.id
     return structs.replace(source, archived=True, extra=extra)
 
 
@@ -60,16 +61,16 @@ def unforget(space: Space, ids: Sequence[str]) -> list[str]:
     return [source.id for source in sources]
 
 
-def without_digest(rows: Reader, sources: Sequence[Source]) -> list[Source]:
-    """Those that were archived for a digest, which has since gone with another of its notes."""
-    digested = [source for source in sources if DIGEST in source.extra]
-    digests = rows.get(Source, {source.extra[DIGEST] for source in digested})
-    return [source for source in digested if source.extra[DIGEST] not in digests]
+def stranded(rows: Reader, sources: Sequence[Source]) -> list[Source]:
+    """Those whose stand-in has gone, as a digest does when another of its notes is deleted."""
+    replaced = [source for source in sources if STAND_IN in source.extra]
+    present = rows.get(Source, {source.extra[STAND_IN] for source in replaced})
+    return [source for source in replaced if source.extra[STAND_IN] not in present]
 
 
 def due_for_purge(space: Space, days: float) -> list[Source]:
     sources = every(space, FORGETTABLE, archived=True)
-    spared = {source.id for source in without_digest(space.rows, sources)}
+    spared = {source.id for source in stranded(space.rows, sources)}
     return [s for s in sources if s.id not in spared and _days_archived(s) >= days]
 
 
@@ -91,8 +92,8 @@ def purge(space: Space, sources: Sequence[Source]) -> list[str]:
 
 
 def _restored(source: Source) -> Source:
-    extra = {k: v for k, v in source.extra.items() if k not in (ARCHIVED_AT, MERGED_INTO, DIGEST)}
-    evidence = [id for id in source.evidence if id != source.extra.get(MERGED_INTO)]
+    extra = {k: v for k, v in source.extra.items() if k not in (ARCHIVED_AT, STAND_IN)}
+    evidence = [id for id in source.evidence if id != source.extra.get(STAND_IN)]
     return structs.replace(
         source, archived=False, evidence=evidence, extra=extra | {RESTORED: True}
     )

@@ -14,7 +14,7 @@ import regex
 from msgspec import structs
 from pydantic import BaseModel
 
-from graphmem.agents.archive import MERGED_INTO, RESTORED, archived, unpinned, untouched
+from graphmem.agents.archive import RESTORED, archived, unpinned, untouched
 from graphmem.agents.asking import ask, in_batches
 from graphmem.agents.notes import amend, importance_of, mark_seen, moment_of, unseen
 from graphmem.extraction import lexicon
@@ -102,7 +102,6 @@ def merge_rewordings(space: Space, notes: list[Source], chat: Chat, meter: Meter
 
 
 def merge(space: Space, pairs: list[Pair]) -> list[Merged]:
-    """A duplicate comes to rest on the note that stays, so that deleting that erases both."""
     if not pairs:
         return []
     with space.writing(indexed=True) as edit:
@@ -112,11 +111,18 @@ def merge(space: Space, pairs: list[Pair]) -> list[Merged]:
             if older and newer and not older.archived and not newer.archived:
                 importance = max(importance_of(older), importance_of(newer))
                 notes[newer.id] = structs.replace(newer, importance=importance)
-                notes[older.id] = archived(older, **{MERGED_INTO: newer.id})
-                notes[older.id].evidence = [newer.id]
+                notes[older.id] = _folded(older, newer)
                 merged.append(Merged(older.id, newer.id))
         amend(space, edit, list(notes.values()))
     return merged
+
+
+def _folded(duplicate: Source, kept: Source) -> Source:
+    """It comes to rest on the kept note, so that deleting that erases both. But not if the kept
+    one could go with a message that the duplicate owes nothing to."""
+    shares_fate = set(kept.evidence) <= set(duplicate.evidence)
+    evidence = [*duplicate.evidence, kept.id] if shares_fate else duplicate.evidence
+    return structs.replace(archived(duplicate, kept), evidence=evidence)
 
 
 def _tokens(text: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from graphmem.agents.archive import DIGEST, archived, unpinned, untouched
+from graphmem.agents.archive import archived, unpinned, untouched
 from graphmem.agents.asking import ask, in_batches
 from graphmem.agents.notes import amend, dated, derived, importance_of, moment_of, store
 from graphmem.agents.policy import Policy
@@ -79,7 +79,7 @@ def compress(space: Space, notes: list[Source], chat: Chat | None, meter: Meter)
     store(space, [digest])
     with space.writing(indexed=True) as edit:
         if len(untouched(edit, notes)) == len(notes) and edit.rows.get(Source, [digest.id]):
-            amend(space, edit, [archived(note, **{DIGEST: digest.id}) for note in notes])
+            amend(space, edit, [archived(note, digest) for note in notes])
             return digest
     remove_sources(space, [digest.id])
     return None

@@ -19,11 +19,12 @@ from graphmem.models.parallel import threads
 from graphmem.retrieval.query import Query
 from graphmem.rows import Chunk, Kind, Source
 from graphmem.spaces import Edit, Space, now, read_record
-from graphmem.stores.protocol import Reader
+from graphmem.stores.protocol import Reader, Window
 
 NOTE_CHARACTERS = 32_000
 NOTE_KINDS: tuple[Kind, ...] = ("note", "insight", "digest")
 UNSCORED = 0.5
+TURN_MESSAGES = 100  # more than one turn can add, with all its tool calls
 UPKEEP = "_upkeep"
 
 Forgettable = Literal["note", "insight", "digest", "document"]
@@ -35,19 +36,25 @@ class NewNote(Request):
     importance: float | None = Field(None, ge=0, le=1, description="Scored, if not given.")
     timestamp: Moment | None = Field(None, description="When it happened; by default now.")
     metadata: Metadata = {}
+    conversation: Label | None = Field(
+        None, description="It was learned from the user's latest message there, and goes with that."
+    )
 
-    def to_source(self) -> Source:
+    def to_source(self, rows: Reader) -> Source:
         moment = self.timestamp or now()
         document = Document(text=self.text, id=self.id, timestamp=moment, metadata=self.metadata)
-        return structs.replace(document.to_source(), kind="note", importance=self.importance)
+        evidence = _latest_user_message(rows, self.conversation) if self.conversation else []
+        return structs.replace(
+            document.to_source(), kind="note", importance=self.importance, evidence=evidence
+        )
 
 
 class Recall(Query):
     """The weights are enough to settle a near tie, and too little to lift a vague match."""
 
     kinds: list[Kind] | None = list(NOTE_KINDS)
-    recency: float = Field(0.1, ge=0, le=100, description="Its weight, where relevance has 1.")
-    importance: float = Field(0.1, ge=0, le=100, description="Its weight, where relevance has 1.")
+    recency: float = Field(0.03, ge=0, le=100, description="Its weight, where relevance has 1.")
+    importance: float = Field(0.03, ge=0, le=100, description="Its weight, where relevance has 1.")
 
 
 class Listing(Request):
@@ -116,7 +123,8 @@ def amend(space: Space, edit: Edit, sources: Sequence[Source]) -> None:
 def listed(space: Space, listing: Listing) -> list[Source]:
     """The newest first."""
     with space.reading():
-        index = space.index
+        if not (index := space.index).chunks:
+            return []
         times = np.where(np.isnan(index["time"]), index["learned"], index["time"])
         wanted = _openings(space, listing.kinds, listing.archived)
         if listing.since:
@@ -176,6 +184,12 @@ def tree(space: Space, id: str) -> list[Note]:
         stored = space.rows.get(Source, below)
         level = [stored[id] for id in below if id in stored]
     return found
+
+
+def _latest_user_message(rows: Reader, conversation: str) -> list[str]:
+    group = Source(id="", text="", conversation=conversation).group
+    latest = rows.members(Source, [group], Window(limit=TURN_MESSAGES, backwards=True))
+    return [message.id for message in latest if message.role == "user"][:1]
 
 
 def _openings(space: Space, kinds: Iterable[Kind], archived: bool) -> np.ndarray:

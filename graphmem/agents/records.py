@@ -14,7 +14,6 @@ from graphmem.errors import BadReply, Conflict, NotFound, TooLarge
 from graphmem.index.features import tag_key
 from graphmem.ingest.commit import replace_chunks, withdraw
 from graphmem.ingest.queue import enqueue
-from graphmem.ingest.removal import finish_removal
 from graphmem.limits import MEGABYTE, TOP_K
 from graphmem.models.chat import Chat
 from graphmem.models.usage import Meter
@@ -122,7 +121,7 @@ def delete(space: Space, address: Address, version: int | None) -> None:
         edit.set_record(*RETIRED, max(record.version, _retired(edit.rows)))
         edit.delete(Record, [record.id])
         replace_chunks(space, edit, withdraw(edit, [_mirror_id(record)]), [])
-    finish_removal(space)
+    space.store.scrub()
 
 
 def find(space: Space, wanted: Find) -> list[Entry]:

@@ -86,7 +86,9 @@ class Remember(Tool):
     importance: float | None = Field(None, description="0 (trivial) to 1 (vital)")
 
     def run(self, scope: Scope) -> str:
-        note = scope.memory.remember(self.text, scope.space, importance=self.importance)
+        note = scope.memory.remember(
+            self.text, scope.space, importance=self.importance, conversation=scope.conversation
+        )
         return f"Remembered with id {note.id}"
 
 

@@ -23,7 +23,7 @@ class Upkeep:
     space: str
     dry_run: bool
     expired: list[str] = field(default_factory=list)  # conversations; a dry run leaves them out
-    restored: list[str] = field(default_factory=list)  # since their digest has been deleted
+    restored: list[str] = field(default_factory=list)  # since what stood in for them has gone
     purged: list[str] = field(default_factory=list)
     merged: list[Merged] = field(default_factory=list)
     suspects: int = 0  # in a dry run: further pairs that the LLM would judge
@@ -37,7 +37,7 @@ class Upkeep:
 
 def preview(space: Space) -> Upkeep:
     report, policy = Upkeep(space.name, dry_run=True), read_policy(space)
-    returning = _without_digest(space)
+    returning = _stranded(space)
     report.restored = _ids(returning)
     report.purged = _ids(_due_for_purge(space, policy))
     live = every(space, {"note", *(policy.kinds if policy else ())})
@@ -57,7 +57,7 @@ def preview(space: Space) -> Upkeep:
 def maintain(space: Space) -> Upkeep:
     """The purge comes first, so that what a round archives can be restored until the next."""
     report, policy = Upkeep(space.name, dry_run=False), read_policy(space)
-    if returning := _without_digest(space):
+    if returning := _stranded(space):
         report.restored = archive.unforget(space, _ids(returning))
     if due := _due_for_purge(space, policy):
         report.purged = archive.purge(space, due)
@@ -111,8 +111,8 @@ def _noting_failure(
             report.problems.append(str(error))
 
 
-def _without_digest(space: Space) -> list[Source]:
-    return archive.without_digest(space.rows, every(space, archive.FORGETTABLE, archived=True))
+def _stranded(space: Space) -> list[Source]:
+    return archive.stranded(space.rows, every(space, archive.FORGETTABLE, archived=True))
 
 
 def _due_for_purge(space: Space, policy: Policy | None) -> list[Source]:

@@ -40,7 +40,8 @@ class Notes(Sources, Questions):
         self, given: Iterable[str | NewNote | Mapping[str, Any]], space: str = DEFAULT
     ) -> list[Note]:
         new = [parse(NewNote, {"text": each} if isinstance(each, str) else each) for each in given]
-        written = write_notes(self._spaces[space], [note.to_source() for note in new])
+        opened = self._spaces[space]
+        written = write_notes(opened, [note.to_source(opened.rows) for note in new])
         self._queue.wake(space, "learn")
         return [notes.as_note(source) for source in written]
 
