@@ -119,6 +119,14 @@ class Index:
         rows = hits["row"].astype(np.intp)
         return Hits(which, rows, hits["count"], hits["mention"], hits["bits"])
 
+    def holds(self, field: Field, keys: Keys) -> NDArray[np.bool_]:
+        """Whether any living chunk holds each key, without reading a common key's hits."""
+        dead = self.size - self.chunks
+        held = self._postings.count(keys ^ np.uint64(field)) > dead
+        if dead:
+            held[np.flatnonzero(~held)[self.lookup(field, keys[~held]).which]] = True
+        return held
+
     def links(self, field: Field, rows: Rows) -> Links:
         ends = self["links_end"][rows]
         starts = np.where(rows > 0, self["links_end"][rows - 1], 0)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Keys = NDArray[np.uint64]
 Rows = NDArray[np.intp]
+Bounds = tuple[NDArray[np.int32], NDArray[np.int32]]
 
 HIT = np.dtype([("row", "<i4"), ("count", "u1"), ("mention", "u1"), ("bits", "<u2")])
 LARGEST_MERGE = 12_000_000  # postings; bounds the pause and the memory that a merge takes
@@ -31,7 +32,7 @@ class Segment(NamedTuple):
         firsts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
         return cls(keys[firsts], np.r_[firsts, len(keys)].astype(np.int32), hits.take(order))
 
-    def find(self, keys: Keys) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    def find(self, keys: Keys) -> Bounds:
         """Where the hits of each key start and end."""
         at = self.keys.searchsorted(keys)
         return self.bounds[at], self.bounds[at + (self.keys.take(at, mode="clip") == keys)]
@@ -61,6 +62,9 @@ class Postings:
             )
         self._segments.append(Segment.build(keys, hits))
 
+    def count(self, keys: Keys) -> Rows:
+        return _lengths([segment.find(keys) for segment in self._segments], len(keys))
+
     def lookup(self, keys: Keys, most: int | None = None) -> tuple[Rows, NDArray[np.void]]:
         """The hits of the keys, in no order, each with the index of the key that it answers.
 
@@ -68,10 +72,14 @@ class Postings:
         """
         found = [segment.find(keys) for segment in self._segments]
         if most is not None:
-            rare = sum(ends - starts for starts, ends in found) <= most
+            rare = _lengths(found, len(keys)) <= most
             found = [(starts, np.where(rare, ends, starts)) for starts, ends in found]
         which, hits = [np.empty(0, np.intp)], [np.empty(0, HIT)]
         for segment, (starts, ends) in zip(self._segments, found, strict=True):
             which.append(np.repeat(np.arange(len(keys)), ends - starts))
             hits.append(segment.hits.take(ranges(starts, ends)))
         return np.concatenate(which), np.concatenate(hits)
+
+
+def _lengths(found: list[Bounds], count: int) -> Rows:
+    return sum((ends - starts for starts, ends in found), np.zeros(count, np.intp))

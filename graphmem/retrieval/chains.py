@@ -1,6 +1,7 @@
 """Beam search for chains of chunks that answer a question together."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +30,14 @@ class Chains(NamedTuple):
     links: Keys  # the name that led to each row from the one before it, or 0
     scores: Scores
 
+    def best(self, count: int) -> "Chains":
+        return Chains(self.rows[:count], self.links[:count], self.scores[:count])
 
-class Search(NamedTuple):
+
+@dataclass(frozen=True)
+class Search:
+    """One question against the allowed rows of an index."""
+
     index: Index
     question: Question
     allowed: NDArray[np.bool_]
@@ -44,7 +51,7 @@ class Search(NamedTuple):
             top = chains.scores.max(initial=top)
             if not (count := int((chains.scores[:beam] > top - MARGIN).sum())):
                 return
-            chains = self._extend(Chains(*(part[:count] for part in chains)), matches)
+            chains = self._extend(chains.best(count), matches)
         yield chains
 
     def _extend(self, chains: Chains, matches: Rows) -> Chains:

@@ -58,6 +58,8 @@ def read(index: Index, text: str, vector: Vectors) -> Question:
     keys = np.array([hashed(term) for term in spelled], np.uint64)
     in_text = _find(index, Field.TERM, keys)
     frequencies = np.bincount(in_text.which, minlength=len(keys))
+    if len(missing := np.flatnonzero(frequencies == 0)):  # unknown, or too common to be read
+        frequencies[missing] = min(COMMON, index.chunks) * index.holds(Field.TERM, keys[missing])
     rarities = rarity(index, frequencies)
     # A longer question weighs more in all, but far less than in proportion.
     weights = rarities**2
@@ -163,14 +165,18 @@ def _with_other_spellings(index: Index, hits: Hits, names: list[Name]) -> Hits:
             lacks = np.ones(index.size, bool)
             lacks[hits.rows[hits.which == term]] = False
             if len(rows := holders[lacks[holders]]):
-                hits = Hits(*map(np.concatenate, zip(hits, _bare_hits(term, rows), strict=True)))
+                hits = _with_hits(hits, term, rows)
     return hits
 
 
-def _bare_hits(term: int, rows: Rows) -> Hits:
+def _with_hits(hits: Hits, term: int, rows: Rows) -> Hits:
     ones = np.ones(len(rows), np.uint8)
     return Hits(
-        np.full(len(rows), term), rows, ones, ones * NO_MENTION, np.zeros(len(rows), np.uint16)
+        np.append(hits.which, np.full(len(rows), term)),
+        np.append(hits.rows, rows),
+        np.append(hits.counts, ones),
+        np.append(hits.mentions, ones * NO_MENTION),
+        np.append(hits.bits, np.zeros(len(rows), np.uint16)),
     )
 
 

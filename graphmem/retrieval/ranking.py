@@ -1,6 +1,6 @@
 """Rank a space's chunks for a question. `docs/retrieval-method.md` explains the method."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -77,7 +77,8 @@ def rank(
 
 def match(index: Index, question: str, vector: Vectors) -> PerRow:
     """How well each row matches the question by BM25 and vectors; about 1 for a good match."""
-    return _match(index, read(index, question, vector), index.cosines(vector)) / HALF_SCORE
+    scores = _match(index, read(index, question, vector), index.cosines(vector))
+    return scores / np.float32(HALF_SCORE)
 
 
 def _match(index: Index, question: Question, cosines: PerRow) -> PerRow:
@@ -100,7 +101,7 @@ def _starts(search: Search, cosines: PerRow, count: int) -> Chains:
     timely, about = timeliness(index, question.text), question.as_subject
     rough = search.rough + WEIGHTS["date"] * timely
     np.add.at(rough, about.rows, WEIGHTS["subjects"] * subject_weights(question)[about.which])
-    best = _best_allowed(search._replace(rough=rough), max(count, FIRST_PASS))
+    best = _best_allowed(replace(search, rough=rough), max(count, FIRST_PASS))
     has_messages = index["conversation"][best].any()
     around = dialogue.neighbours(search, best) if has_messages else best
     candidates = Candidates(index, best, around[around >= 0])

@@ -12,8 +12,7 @@ from graphmem.retrieval.weights import Scores
 from graphmem.text.terms import is_unspaced
 
 ENOUGH_TERMS = 0.6  # a chunk that holds this share of the question needs no likeness of vectors
-CHANCE_TERMS = 0.3  # a share that unrelated chunks often hold
-TERMS_AS_COSINE = 0.4  # what any share beyond that adds to a cosine
+TERMS_AS_COSINE = 0.2  # what one rare term adds to a cosine, if it is the whole question
 ABOVE_AVERAGE = 0.2  # how far a cosine must stand above that of the space's average chunk
 UNKNOWN_PAIR = 0.1  # most character pairs that no chunk holds straddle two words
 
@@ -27,8 +26,8 @@ def bears_on(
     weights = question.weights * np.where(is_pair & ~is_known, UNKNOWN_PAIR, 1)
     share = (terms > 0) @ weights / max(weights.sum(), 1e-9)
     bar = _chance_cosine(index, cosines, 2 * is_pair.sum() > len(is_pair))
-    credit = TERMS_AS_COSINE * np.maximum(share - CHANCE_TERMS, 0)
-    is_alike = (cosines[rows] + credit >= bar) & bool(question.words)
+    credit = TERMS_AS_COSINE * share * ((terms > 0) @ question.rarities**2)
+    is_alike = cosines[rows] + credit >= bar
     return np.asarray(is_alike | (share >= ENOUGH_TERMS))
 
 

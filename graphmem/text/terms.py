@@ -7,10 +7,14 @@ from functools import lru_cache
 import regex
 import Stemmer
 
+_STOP_WORDS = """
+a about also am an and any are as at be been being both but by can could d did do does doing for
+from had has have having he her hers him his how i if in into is it its ll m me my of on or our re s
+she should so some t than that the their them then there these they this those to ve was we were
+what when where which while who whom whose why with would you your
+"""
 # Chunks keep these. A question drops them, since they say how it asks and not what about.
-STOP_WORDS = frozenset(
-    ["a", "about", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "being", "both", "but", "by", "can", "could", "d", "did", "do", "does", "doing", "for", "from", "had", "has", "have", "having", "he", "her", "hers", "him", "his", "how", "i", "if", "in", "into", "is", "it", "its", "ll", "m", "me", "my", "of", "on", "or", "our", "re", "s", "she", "should", "so", "some", "t", "than", "that", "the", "their", "them", "then", "there", "these", "they", "this", "those", "to", "ve", "was", "we", "were", "what", "when", "where", "which", "while", "who", "whom", "whose", "why", "with", "would", "you", "your"]
-)
+STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
 _TOKEN = regex.compile(
