@@ -101,20 +101,24 @@ def test_scoring_survives_a_restart(open_memory, llm):
     assert scores(second) == {"The audit is on Friday.": 0.8}
 
 
-def test_relevance_leads_unless_the_weights_say_otherwise(memory):
+def test_an_old_exact_match_beats_a_fresh_vague_one(memory):
     exact = {"text": "The wifi password at the cabin is heron42.", "timestamp": ago(900)}
-    fresh = {"text": "The cabin was cold this morning.", "importance": 0.6}
-    vital = {"text": "The cabin has a gas leak.", "timestamp": ago(200), "importance": 1}
-    memory.remember_all(
-        [exact | {"id": "exact", "importance": 0}, fresh | {"id": "fresh"}, vital | {"id": "vital"}]
-    )
+    vague = {"text": "The cabin was cold this morning.", "importance": 1}
+    memory.remember_all([exact | {"id": "exact", "importance": 0}, vague])
+    assert ranked(memory.recall("wifi password at the cabin"))[0] == "exact"
+
+
+def test_the_weights_choose_among_relevant_notes(memory):
+    fresh = {"text": "The boat is moored at the quay.", "importance": 0.4}
+    vital = {"text": "The boat has a leak.", "timestamp": ago(200), "importance": 1}
+    memory.remember_all([fresh | {"id": "fresh"}, vital | {"id": "vital"}])
 
     def best(**weights):
-        return ranked(memory.recall("wifi password at the cabin", **weights))[0]
+        return ranked(memory.recall("the boat", **weights))[0]
 
-    assert best() == "exact"
     assert best(recency=5) == "fresh"
     assert best(importance=5) == "vital"
+    assert best(recency=5, importance=1) == "fresh"
     assert best(recency=5, importance=1, half_life_days=100_000) == "vital"
 
 
