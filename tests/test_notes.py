@@ -71,20 +71,20 @@ def test_the_llm_scores_in_a_batch_once_and_is_not_waited_for(llm_memory, llm):
         return {"ratings": [{"note": int(n), "score": int(score)} for n, score in lines]}
 
     llm.on(SCORING, rate)
-    given = {"text": "Parcel 1 is mine.", "importance": 1}
+    given = {"text": "Parcel 1 is mine.", "importance": 0.5}
     llm_memory.remember_all([given, "Parcel 2 came.", "Parcel 9 came.", "Lunch was fine."])
     assert len(llm_memory.recall("parcel").passages) == 4
     answer.set()
     llm_memory.wait()
     llm_memory.maintain()
     assert scores(llm_memory) == {
-        "Parcel 1 is mine.": 1,
+        "Parcel 1 is mine.": 0.5,
         "Parcel 2 came.": 0.2,
         "Parcel 9 came.": 0.9,
         "Lunch was fine.": 0.3,  # the model left it out, so the rule scored it
     }
     assert len(llm.asked(SCORING)) == 1
-    assert llm_memory.recall("came", importance=50).passages[0].text == "Parcel 9 came."
+    assert llm_memory.recall("parcel", importance=50).passages[0].text == "Parcel 9 came."
 
 
 def test_scoring_survives_a_restart(open_memory, llm):
