@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -16,7 +17,7 @@ import httpx
 import pytest
 from fake_llm import EXTRACTION, HttpError, SlowStream
 from prometheus_client.parser import text_string_to_metric_families
-from servers import GRAPHMEM, eventually, free_port, served_by_process
+from servers import GRAPHMEM, ROOT, eventually, free_port, served_by_process
 
 from graphmem import Memory, limits
 from graphmem.results import Event
@@ -73,12 +74,22 @@ def embedded(new_sqlite):
         yield memory
 
 
+def test_the_examples_in_the_manual_work(llm_memory, serve, capsys):
+    address = f"127.0.0.1:{serve(llm_memory).base_url.port}"
+    manual = (ROOT / "docs" / "rest.md").read_text().replace("127.0.0.1:8000", address)
+    shell, python = ("".join(re.findall(f"(?s)```{n}\n(.*?)```", manual)) for n in ("sh", "python"))
+    script = shell.replace("curl ", "curl --silent --fail ")
+    assert "event: done" in subprocess.check_output(["sh", "-ec", script], text=True)
+    exec(python)
+    assert capsys.readouterr().out.startswith("OK [1]\n1 ")
+
+
 def test_documents_are_searchable_after_waiting(memory, serve):
     client = serve(memory)
     report = client.post(f"{SPACE}/documents?wait=true", json={"documents": DOCUMENTS}).json()
     assert report["ids"] == ["ada", "firm"]
     result = client.post(f"{SPACE}/query", json=QUESTION).json()
-    assert result["passages"][0]["source_id"] == "ada"
+    assert {passage["source_id"] for passage in result["passages"]} == {"ada", "firm"}
     assert result["context"] == memory.query(QUESTION["query"]).context
     assert client.get("/v1/spaces").json() == ["default"]
     assert client.get(SPACE).json()["sources"] == 2
@@ -223,6 +234,15 @@ def test_without_its_store_the_service_is_alive_and_not_ready(serve):
         assert status == 503 and "bolt" not in message
         status, message = failure(client.post(f"{SPACE}/query", json=QUESTION))
         assert status == 503 and "Cannot reach Neo4j" in message
+
+
+def test_the_service_becomes_ready_when_its_store_does(serve, tmp_path):
+    (broken := tmp_path / "graphmem.db").write_text("This is no database. " * 100)
+    with Memory(tmp_path) as memory:
+        client = serve(memory)
+        assert client.get("/health/ready").status_code == 503
+        broken.unlink()
+        assert client.get("/health/ready").status_code == 200
 
 
 def test_an_unreachable_llm_stops_only_answers(open_memory, serve):
