@@ -75,9 +75,7 @@ _LABEL = TypeAdapter[str](Label)
 class Request(BaseModel):
     """Base of everything callers send: a misspelt field is an error, never ignored."""
 
-    model_config = ConfigDict(
-        extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 def describe(errors: Any) -> str:

@@ -123,7 +123,7 @@ def test_an_exhausted_quota_stops_the_job_and_loses_nothing(llm_memory, llm, cor
 
 
 def depots(folder, count=150):
-    text = "Depot Number{0} sent {0} crates of apples to the harbour of Port{0}, where Mira counted them. "
+    text = "Depot Number{0} sent {0} crates of apples to Port{0}, where Mira counted them all. "
     rows = (json.dumps({"id": str(n), "text": text.format(n) * 3}) for n in range(count))
     (file := folder / "depots.jsonl").write_text("\n".join(rows))
     return file

@@ -39,16 +39,18 @@ def resolve(
     unsettled = set(review)
     for id in recounted:
         before, after = names.stored.get(id), names.rows.get(id)
-        if _standing(before) != _standing(after):
+        if not before or not after or _standing(before) != _standing(after):
             shorts = {name.short for name in (before, after) if name and name.short}
             unsettled |= {id, *map(make_id, shorts), *rules.joining(id)}
     rejoined = names.rejoin(unsettled, rules)
-    names.regroup(recounted | rejoined)
+    names.regroup(rejoined | {id for id in recounted if names.was_merged(id)})
     names.save()
     return names.resolution()
 
 
 def commonest_type(counts: dict[str, int]) -> str:
+    if len(counts) == 1:
+        return next(iter(counts))
     typed = [type for type in counts if type != UNTYPED]
     return max(typed, key=lambda type: (counts[type], type), default=UNTYPED)
 
@@ -57,9 +59,9 @@ def compatible(a: Name, b: Name) -> bool:
     return len({commonest_type(a.types), commonest_type(b.types)} - {UNTYPED}) < 2
 
 
-def _standing(name: Name | None) -> tuple[str, str] | None:
+def _standing(name: Name) -> tuple[str, str]:
     """All that decides whom a name joins, and who joins it."""
-    return (name.short, commonest_type(name.types)) if name else None
+    return name.short, commonest_type(name.types)
 
 
 class _Names:
@@ -100,6 +102,9 @@ class _Names:
             else:
                 self._set(name if name.same_as or name.members else _entity(name, []))
         return set(ids.values())
+
+    def was_merged(self, id: str) -> bool:
+        return bool((name := self.stored.get(id)) and (name.same_as or name.members))
 
     def rejoin(self, ids: set[str], rules: Rules) -> set[str]:
         """Decide anew whom each of these names joins, and return those for which it changed."""

@@ -24,7 +24,7 @@ Span = tuple[int, int]
 
 HEADER_TOKENS = 40  # the most that a title and section path take of the window
 TIME_WINDOW = timedelta(minutes=10)
-SHIFT_QUANTILE = 0.2  # by meaning, the least alike fifth of neighbouring sentences are parted
+SHIFT = 0.75  # by meaning, a cut needs neighbours this much less alike than usual
 
 _HEADING_OR_FENCE = re.compile(r"^(?:(#{1,6})[ \t]+(\S.*)|[ \t]{0,3}(```|~~~).*)$", re.MULTILINE)
 _STAMPED_LINE = re.compile(r"^\W?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)", re.MULTILINE)
@@ -115,9 +115,9 @@ def _shifts_in_meaning(text: str, embedder: Embedder) -> list[int]:
     pairs = padded[:-1] + padded[1:]
     pairs /= np.maximum(np.linalg.norm(pairs, axis=1, keepdims=True), 1e-9)
     alike = (pairs[:-2] * pairs[2:]).sum(axis=1)
-    around = np.pad(alike, 1, constant_values=np.inf)
+    around = np.pad(alike, 1, constant_values=-np.inf)  # the outer gaps have one sentence a side
     dips = (alike < around[:-2]) & (alike <= around[2:])
-    low = alike <= np.quantile(alike, SHIFT_QUANTILE)
+    low = alike < SHIFT * np.median(alike)
     return [spans[gap + 1][0] for gap in np.flatnonzero(dips & low)]
 
 

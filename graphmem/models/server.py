@@ -80,9 +80,10 @@ class Line:
                 self.release()
                 # A copy, because TLS takes the original over.
                 self._socket = info["return_value"].get_extra_info("socket").dup()
-            if self.hung_up and not event.startswith(
+            is_ending = event.endswith(".failed") or event.startswith(
                 ("http11.response_closed", "connection.close")
-            ):
+            )
+            if self.hung_up and not is_ending:
                 self.release()
                 raise HungUp("The reply was interrupted.")
 

@@ -140,8 +140,9 @@ class SqliteRows:
         with self._lend() as db:
             return [
                 decode(body)
-                for group in groups
-                for (body,) in db.execute(sql, (shelf, digest(group), *window[:3])).fetchall()
+                for keys in batched(map(digest, groups), PAGE)
+                for key in (_peopled(db, shelf, keys) if len(keys) > 8 else keys)
+                for (body,) in db.execute(sql, (shelf, key, *window[:3])).fetchall()
             ]
 
     def count(self, type: type[Row], group: str | None = None) -> int:
@@ -231,6 +232,15 @@ class SqliteRows:
 
     def _shelf(self, type: type[Row]) -> str:
         return type.__name__ + self._space
+
+
+def _peopled(db: sqlite3.Connection, shelf: str, groups: list[str]) -> list[str]:
+    """Those of the groups that have any row. Of many, few usually do."""
+    sql = (
+        "SELECT value FROM json_each(?) WHERE EXISTS"
+        " (SELECT 1 FROM rows INDEXED BY grouped WHERE shelf = ? AND grp = value)"
+    )
+    return [key for (key,) in db.execute(sql, (msgspec.json.encode(groups).decode(), shelf))]
 
 
 def _capacity(size: int) -> int:
