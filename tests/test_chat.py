@@ -67,7 +67,16 @@ def test_a_follow_up_is_rewritten_and_the_window_is_not_retrieved(llm_memory, ll
     context, _, asked = question["content"].partition("</context>")
     assert "Zentrix" in context and "hates her work" in context
     assert "sister" not in context and "her job" not in context
-    assert asked.strip() == "And her job?"
+    assert asked.endswith("\n\nAnd her job?")
+
+
+@pytest.mark.parametrize("rewrite", ["Nonsense.", "When did Bram Stoker die?", Completion("")])
+def test_a_poor_rewrite_does_no_harm(llm_memory, llm, chat, rewrite):
+    llm_memory.add(["Otters hold hands.", "Bram Stoker did die."])
+    chat.append("Hello.")
+    llm.on(REWRITE, rewrite)
+    chat.ask("Otters?", top_k=1)
+    assert "hold hands" in last_prompt(llm)[-1]["content"]
 
 
 def test_retrieved_text_cannot_leave_its_fence(llm_memory, llm, chat):

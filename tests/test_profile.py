@@ -9,20 +9,26 @@ from fake_llm import HttpError, text_of
 from graphmem.errors import InvalidInput, NotFound, Unavailable
 
 LEARN = "You keep a profile of a user"
+COMPARE = "Give the number of the known fact"
 
 
 def homes(request):
-    """A model that notes homes and likes, and replaces a known home."""
-    known, _, said = request["messages"][-1]["content"].partition("Message:")
-    home = re.search(r"(\d+)\. Lives in", known)
-    facts = [(f"Lives in {city}", home and home[1]) for city in re.findall(r"live in (\w+)", said)]
-    facts += [(f"Likes {thing}", 0) for thing in re.findall(r"like (\w+)", said)]
-    return {"facts": [{"text": text, "replaces": int(old or 0)} for text, old in facts]}
+    """A model that notes homes and likes."""
+    said = request["messages"][-1]["content"]
+    facts = [f"Lives in {city}" for city in re.findall(r"live in (\w+)", said)]
+    return {"facts": facts + [f"Likes {thing}" for thing in re.findall(r"like (\w+)", said)]}
+
+
+def one_home(request):
+    """A model for which a new home replaces the known one."""
+    home = re.search(r"(\d+)\. Lives in.*New: Lives in", request["messages"][-1]["content"], re.S)
+    return {"replaces": int(home[1]) if home else 0}
 
 
 @pytest.fixture
 def chat(llm_memory, llm):
     llm.on(LEARN, homes)
+    llm.on(COMPARE, one_home)
     return llm_memory.conversation("c")
 
 
@@ -93,13 +99,19 @@ def test_a_fork_teaches_nothing_anew(llm, chat, known):
 
 
 def test_what_the_message_does_not_say_is_dropped(llm, chat, known):
-    llm.on(LEARN, {"facts": [{"text": "Dislikes jazz", "replaces": 7}]})
-    chat.append("What time is it?")
-    assert known() == []
+    llm.on(LEARN, {"facts": ["Dislikes jazz"]})
+    chat.extend(["Good morning.", "What time is it?"])
+    assert (known(), len(llm.asked(LEARN))) == ([], 1)
+
+
+def test_an_entry_is_replaced_only_by_something_related(llm, chat, known):
+    llm.on(COMPARE, {"replaces": 1})
+    chat.extend(["I live in Oslo.", "I like tea.", "I like coffee."])
+    assert set(known()) == {"Lives in Oslo", "Likes coffee"}
 
 
 def test_a_bad_reply_holds_nothing_up(llm, chat, known):
-    llm.on(LEARN, lambda request: "Sorry." if "Oslo" in text_of(request)[-40:] else None)
+    llm.on(LEARN, lambda request: "Sorry." if "live in Oslo" in text_of(request) else None)
     chat.extend(["I live in Oslo.", "I like tea."])
     assert known() == ["Likes tea"]
 

@@ -14,6 +14,7 @@ from graphmem.conversations import guard, listing, profile, rewinding, summary, 
 from graphmem.conversations import log as logs
 from graphmem.conversations.log import Header, Log
 from graphmem.conversations.messages import Json, Message, NewMessage
+from graphmem.conversations.noticing import ENTRY_CHARACTERS
 from graphmem.conversations.reply import Responder
 from graphmem.conversations.rewinding import SHORTEST_TTL, Checkpoint
 from graphmem.documents import Label, Request, label, parse, plain_json
@@ -78,7 +79,7 @@ class Say(Search):
 
 
 class Statement(Request):
-    text: str = Field(max_length=profile.ENTRY_CHARACTERS, pattern=r"\S")
+    text: str = Field(max_length=ENTRY_CHARACTERS, pattern=r"\S")
 
 
 @dataclass

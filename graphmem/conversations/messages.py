@@ -1,5 +1,7 @@
 """A message as callers send it, as they read it, and as a source."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -17,6 +19,7 @@ Status = Literal["complete", "interrupted", "failed"]
 
 ROLES = ("system", "user", "assistant", "tool")
 TOKENS_PER_MESSAGE = 5  # its role and separators
+CITED = re.compile(r" ?\[(\d{1,4})\]")
 
 
 def _joined(content: Any) -> Any:
@@ -129,6 +132,10 @@ class Message:
             form["content"] = form["content"] and f"{self.name}: {self.content}"
         return form
 
+    def without_citations(self) -> "Message":
+        """A reply's numbers belong to a context that later prompts do not show."""
+        return replace(self, content=CITED.sub("", self.content)) if self.citations else self
+
     def estimate(self) -> int:
         calls = msgspec.json.encode(self.tool_calls).decode() if self.tool_calls else ""
         return sum(count_tokens(text) for text in (self.content, calls) if text)
@@ -184,3 +191,11 @@ def as_message(source: Source) -> Message:
     }
     message = msgspec.convert(fields | source.extra, Message)
     return replace(message, tokens=message.tokens or message.estimate())
+
+
+def by_example(instruction: str, examples: Iterable[tuple[str, str]], task: str) -> list[Json]:
+    """A prompt in which the model seems to have done the task before, which small ones need."""
+    prompt = [{"role": "system", "content": instruction}]
+    for asked, answered in examples:
+        prompt += [{"role": "user", "content": asked}, {"role": "assistant", "content": answered}]
+    return [*prompt, {"role": "user", "content": task}]

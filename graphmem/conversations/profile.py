@@ -4,7 +4,6 @@ An entry is a series of statements, each resting on the message that made it, an
 counts. So withdrawing a message brings back whatever it had replaced.
 """
 
-import re
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,35 +11,25 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from pydantic import BaseModel
 
-from graphmem.errors import BadReply, NotFound
-from graphmem.models.chat import Chat
-from graphmem.models.usage import Meter
-from graphmem.retrieval.prompts import AS_DATA, fenced
+from graphmem.conversations.noticing import Noticed, Noticer, topics
+from graphmem.errors import NotFound
+from graphmem.retrieval.prompts import fenced
 from graphmem.rows import Record, Source
 from graphmem.spaces import Edit, Space, now, read_record
 from graphmem.stores.protocol import Reader, digest
-from graphmem.text.terms import STOP_WORDS, stem, words
-from graphmem.text.tokens import clip, count_tokens
+from graphmem.text.terms import stem, words
+from graphmem.text.tokens import count_tokens
 
 STATEMENTS = "_profile"
 READ = "_profile_read"  # marks the messages that were read, so that none is read twice
 ERASED = "_profile_erased"  # digests of what must not be learned again
 CLEARED = "everything"  # the key, among those, whose time is that of the last full erasure
 
-ENTRY_CHARACTERS = 1000
 MOST_REPEATS = 3  # statements kept of the same words, each of which alone upholds the entry
-KNOWN_TOKENS, REPLY_TOKENS = 400, 300
+KNOWN_TOKENS = 4000  # of entries, among which one may be replaced
 
-LEARN = (
-    "You keep a profile of a user. List the lasting facts and preferences that the user states "
-    "about themselves in the message, each as one short sentence in the message's language, like "
-    '"Lives in Oslo" or "Dislikes jazz". Questions, requests and quotations state none. In '
-    "`replaces` give the number of the known entry that the new one contradicts or repeats, else 0."
-)
-
-_RECALLED = re.compile(r"<context>.*?(?:</context>|\Z)", re.DOTALL)
+_FRAMING = frozenset(["a", "an", "the", "i", "user", "s", "my", "their", "is", "am"])
 
 
 @dataclass
@@ -52,15 +41,6 @@ class Entry:
     conversation: str | None = None  # where it was said
     message_id: str | None = None
     source_id: str | None = None
-
-
-class Stated(BaseModel):
-    text: str
-    replaces: int
-
-
-class Learned(BaseModel):
-    facts: list[Stated]
 
 
 def entries(rows: Reader) -> list[Entry]:
@@ -108,9 +88,11 @@ def learn_profile(space: Space, sources: list[Source]) -> None:
         return
     said = [s for s in sources if s.conversation and s.role == "user" and "forked" not in s.extra]
     with space.spending() as meter:
+        noticer = Noticer(chat, space.embedder(), meter)
         for source in said:
             if _is_unread(space.rows, source):
-                stated = _ask(chat, source, entries(space.rows), meter)
+                known = _nearest(entries(space.rows), source.text, KNOWN_TOKENS)
+                stated = noticer.read(source.text, {entry.id: entry.text for entry in known})
                 with space.writing() as edit:
                     stored = edit.rows.get(Source, [source.id]).get(source.id)
                     if stored and stored.text == source.text and _is_unread(edit.rows, source):
@@ -124,30 +106,7 @@ def _is_unread(rows: Reader, source: Source) -> bool:
     return not read_record(rows, READ, source.id)
 
 
-def _ask(
-    chat: Chat, source: Source, known: list[Entry], meter: Meter
-) -> list[tuple[str, str | None]]:
-    """Each statement, with the id of the entry that it replaces."""
-    text = clip(_RECALLED.sub(" ", source.text), chat.window // 4).strip()
-    if not words(text):
-        return []
-    known = _nearest(known, text, min(KNOWN_TOKENS, chat.window // 8))
-    listed = "\n".join(f"{n}. {entry.text}" for n, entry in enumerate(known, 1)) or "none"
-    prompt = [
-        {"role": "system", "content": f"{LEARN} {AS_DATA}"},
-        {"role": "user", "content": f"Known:\n{fenced(listed)}\n\nMessage:\n{fenced(text)}"},
-    ]
-    try:
-        facts = chat.structured(prompt, Learned, meter, max_tokens=REPLY_TOKENS).facts
-    except BadReply:  # asking again would get the same, and hold up every later message
-        return []
-    ids = {number: entry.id for number, entry in enumerate(known, 1)}
-    # Weak models repeat the known entries and the prompt's examples.
-    grounded = [fact for fact in facts if _topics(fact.text) & _topics(text)]
-    return [(" ".join(f.text.split())[:ENTRY_CHARACTERS], ids.get(f.replaces)) for f in grounded]
-
-
-def _merge(edit: Edit, source: Source, stated: list[tuple[str, str | None]]) -> None:
+def _merge(edit: Edit, source: Source, stated: list[Noticed]) -> None:
     edit.set_record(READ, source.id, None, evidence=[source.id])
     series, touched = _series(edit.rows), set[str]()
     by_gist = {_gist(_current(statements).text): id for id, statements in series.items()}
@@ -204,21 +163,14 @@ def _current(statements: list[Record]) -> Entry:
 
 def _nearest(known: list[Entry], text: str, tokens: int) -> list[Entry]:
     """All, if they fit; else those that share most words with the text, and then the newest."""
-    topics, chosen = _topics(text), set()
-    for entry in sorted(known, key=lambda entry: len(topics & _topics(entry.text)))[::-1]:
+    asked, chosen = topics(text), set()
+    for entry in sorted(known, key=lambda entry: len(asked & topics(entry.text)))[::-1]:
         if (cost := count_tokens(entry.text) + 4) <= tokens:
             chosen.add(entry.id)
             tokens -= cost
     return [entry for entry in known if entry.id in chosen]
 
 
-def _topics(text: str) -> set[str]:
-    return {stem(word) for word in words(text) if word not in STOP_WORDS}
-
-
 def _gist(text: str) -> str:
     """The same for "The user lives in Oslo." and "Lives in Oslo"."""
     return digest(" ".join(stem(word) for word in words(text) if word not in _FRAMING))
-
-
-_FRAMING = frozenset(["a", "an", "the", "i", "user", "s", "my", "their", "is", "am"])

@@ -17,7 +17,7 @@ from graphmem.conversations import log as logs
 from graphmem.conversations import summary, window
 from graphmem.conversations.log import Log
 from graphmem.conversations.messages import Message, Status
-from graphmem.conversations.reply import Responder
+from graphmem.conversations.reply import HISTORY_PORTION, Responder
 from graphmem.errors import BadReply, GraphmemError, NotFound
 from graphmem.results import Event
 from graphmem.retrieval.events import Stop
@@ -87,15 +87,17 @@ class Turn:
     def _recent(self, stop: Stop) -> window.Recent:
         """When it overflows, half of it is summarised, so that the next turns need no summary."""
         responder = self._responder
-        read = partial(window.of_log, self._log, before=responder.question.index)
-        recent = read(tokens=responder.history_tokens)
+        read = partial(
+            window.of_log, self._log, tokens=responder.room, before=responder.question.index
+        )
+        recent = read(portion=HISTORY_PORTION)
         if recent.unsummarised is None:
             return recent
-        through = read(tokens=responder.history_tokens // 2).unsummarised or 0
+        through = read(portion=HISTORY_PORTION / 2).unsummarised or 0
         span = Window(through - SUMMARISED_AT_ONCE, through)
         with suppress(BadReply):  # excerpts will do
             summary.compact(self._space, self._name, span, responder.chat, responder.meter, stop)
-        return read(tokens=responder.history_tokens)
+        return read(portion=HISTORY_PORTION)
 
     def _watch(self, stop: Stop) -> None:
         while not self._over.wait(POLL_SECONDS):
