@@ -3,7 +3,7 @@
 import { events, ifMissing } from "./api.js";
 import { chainGraph } from "./chain.js";
 import { empty, failure, field, fill, form, h, put, section } from "./dom.js";
-import { count, day, joined, passageTitle } from "./format.js";
+import { count, day, joined, passageTitle, preview } from "./format.js";
 import { byNumber, citation, factList, nothingYet, withCitations } from "./parts.js";
 import { openSource } from "./reader.js";
 import { go, here, href } from "./route.js";
@@ -101,7 +101,7 @@ function evidence(space, result) {
 
 function passageCard(space, passage) {
   const details = joined(passage.location, day(passage.timestamp), passage.why.entity && `through ${passage.why.entity}`);
-  const card = contextCard(space, passage, passageTitle(passage), details, passage.text);
+  const card = contextCard(space, passage, passageTitle(passage), details, preview(passage.text));
   card.addEventListener("click", (event) => {
     if (!event.target.closest("button") && getSelection().isCollapsed) openSource(space, passage);
   });

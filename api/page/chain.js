@@ -1,14 +1,19 @@
 // The evidence chain: from the question to passages, and on through the names that they share.
 
-import { h, svg } from "./dom.js";
-import { canvas, caption, curve, fit, pill } from "./drawing.js";
+import { svg } from "./dom.js";
+import { canvas, caption, curve, figure, fit, pill } from "./drawing.js";
 import { joined, passageTitle } from "./format.js";
 import { entityHref } from "./parts.js";
 import { openSource } from "./reader.js";
 
-const [MARGIN, START, ROW] = [14, 66, 56];
-const [CARD, PILL, GAP] = [168, 128, 22];
+const [MARGIN, START, ROW] = [14, 64, 54];
+const [CARD, PILL, GAP] = [176, 148, 20];
 const STEP = CARD + PILL + 2 * GAP;
+const TOP = MARGIN + ROW / 2;
+const LEGEND = "Dashed: a passage that matches the question. Solid: one that is reached through a shared name.";
+
+/** The top row follows the best passage at each step. */
+const emphasis = ({ y }) => (y === TOP ? "best" : "");
 
 export function chainGraph(space, result, passages) {
   const roots = forest(passages);
@@ -18,7 +23,7 @@ export function chainGraph(space, result, passages) {
   function place(node, x) {
     node.children.forEach((child) => place(child, x + STEP));
     node.x = x;
-    node.y = node.children[0]?.y ?? MARGIN + ROW * (rows++ + 0.5);
+    node.y = node.children[0]?.y ?? TOP + ROW * rows++;
     width = Math.max(width, x + CARD + MARGIN);
   }
 
@@ -32,17 +37,17 @@ export function chainGraph(space, result, passages) {
     const box = { x: node.x + CARD + GAP, y: children[0].y, width: PILL };
     const predicate = entity && predicateAt(entity, node.passage, result.facts);
     return [
-      curve({ x: node.x + CARD, y: node.y }, box),
-      children.map((child) => curve({ x: box.x + PILL, y: box.y }, child)),
+      curve({ x: node.x + CARD, y: node.y }, box, emphasis(box)),
+      children.map((child) => curve({ x: box.x + PILL, y: box.y }, child, emphasis(child))),
       predicate && caption(predicate, box.x + PILL / 2, box.y - 21, PILL),
       pill(entity ?? { name }, box, entityHref(space, entity?.id ?? name)),
     ];
   }
 
   roots.forEach((root) => place(root, START));
-  const origin = { x: MARGIN + 14, y: roots[0].y };
-  const shapes = [roots.map((root) => curve(origin, root, "match")), questionMark(origin), roots.map(draw)];
-  return h("div", { class: "card graph" }, canvas("Evidence chain", width, ROW * rows + 2 * MARGIN, shapes));
+  const origin = { x: MARGIN + 14, y: TOP };
+  const shapes = [roots.map((root) => curve(origin, root, `match ${emphasis(root)}`)), questionMark(origin), roots.map(draw)];
+  return figure(LEGEND, canvas("Evidence chain", width, ROW * rows + 2 * MARGIN, shapes));
 }
 
 /** Two passages may each have led to the other, so a chain is drawn from its best passage. */
@@ -64,7 +69,9 @@ function forest(passages) {
 
 /** What a passage says of the entity that it leads to. */
 const predicateAt = (entity, passage, facts) =>
-  facts.find((fact) => fact.citation === passage.citation && fact.object_id === entity.id)?.predicate;
+  facts
+    .filter((fact) => fact.citation === passage.citation && fact.object_id === entity.id)
+    .find((fact) => fact.predicate !== "mentioned with")?.predicate;
 
 const questionMark = ({ x, y }) =>
   svg(
@@ -84,7 +91,7 @@ function card(space, { passage, x, y }) {
   };
   return svg(
     "a",
-    { class: "node", href: "#", "aria-label": `${passage.citation}: ${title}`, onclick: open },
+    { class: `node ${emphasis({ y })}`, href: "#", "aria-label": `${passage.citation}: ${title}`, onclick: open },
     svg("title", {}, title),
     svg("rect", { x, y: y - 22, width: CARD, height: 44, rx: 9 }),
     svg("circle", { cx: x + 19, cy: y, r: 10 }),

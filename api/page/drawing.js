@@ -1,6 +1,6 @@
 // The shapes that both graphs are drawn with.
 
-import { svg } from "./dom.js";
+import { h, svg } from "./dom.js";
 import { clip } from "./format.js";
 
 const FONT_SIZE = 12.5; // as in graphs.css
@@ -12,6 +12,9 @@ export function canvas(label, width, height, ...shapes) {
   drawing.style.minWidth = `${width * 0.78}px`;
   return drawing;
 }
+
+export const figure = (legend, drawing) =>
+  h("figure", { class: "card graph" }, drawing, h("figcaption", { class: "legend muted" }, legend));
 
 let ruler;
 

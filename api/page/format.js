@@ -9,6 +9,9 @@ export const joined = (...parts) => [...new Set(parts.filter(Boolean))].join(" Â
 export const clip = (text, most) =>
   text.length > most ? `${text.slice(0, most).replace(/[\uD800-\uDBFF]$/, "").trimEnd()}â€¦` : text;
 
+/** A text without its opening Markdown heading, for places that show the title anyway. */
+export const preview = (text) => text.replace(/^#{1,6} [^\n]*\n+(?=\S)/, "");
+
 export const passageTitle = (passage) =>
   clip(joined(passage.title || passage.speaker || passage.source_id, passage.section.at(-1)), 200);
 

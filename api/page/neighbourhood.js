@@ -1,10 +1,10 @@
 // One entity, drawn between its nearest neighbours: facts run from left to right.
 
-import { h } from "./dom.js";
-import { canvas, caption, curve, pill } from "./drawing.js";
+import { canvas, caption, curve, figure, pill } from "./drawing.js";
 import { entityHref } from "./parts.js";
 
 const MOST = 14;
+const LEGEND = "Solid: a fact, read from left to right. Dashed: a shared passage, or a fact that no longer holds.";
 const [PILL, CENTRE, REACH, LABEL, ROW, MARGIN] = [150, 150, 170, 115, 38, 14];
 
 export function neighbourhoodGraph(space, entity) {
@@ -29,7 +29,7 @@ export function neighbourhoodGraph(space, entity) {
   }
 
   const shapes = [draw(left, -1), draw(right, 1), pill(entity, centre)];
-  return h("div", { class: "card graph centred" }, canvas("Neighbours", 2 * centre.x + CENTRE, height, shapes));
+  return figure(LEGEND, canvas("Neighbours", 2 * centre.x + CENTRE, height, shapes));
 }
 
 /** Subjects stand left and objects right. Those that only share a passage even out the sides. */

@@ -2,7 +2,7 @@
 
 import { Space } from "./api.js";
 import { button, empty, h } from "./dom.js";
-import { clip, entityName, validity } from "./format.js";
+import { clip, day, entityName, validity } from "./format.js";
 import { openSource } from "./reader.js";
 import { go, href } from "./route.js";
 
@@ -45,13 +45,18 @@ export const factList = (space, facts) => h("ul", { class: "card facts" }, facts
 function factRow(space, fact) {
   const end = (name, id) => (id ? h("a", { href: entityHref(space, id) }, name) : name);
   const evidence = (quote) =>
-    h("button", { class: "link muted", title: quote.text, onclick: () => openSource(space, quote) }, clip(quote.source_id, 28));
+    h("button", { class: "link", title: quote.text, onclick: () => openSource(space, quote) }, clip(quote.source_id, 28));
   return h(
     "li",
     { class: fact.superseded && "superseded" },
     h("span", { class: "claim" }, end(fact.subject, fact.subject_id), ` ${fact.predicate} `, end(fact.object, fact.object_id)),
     validity(fact) && h("span", { class: "tag" }, validity(fact)),
-    h("span", { class: "row evidence" }, fact.evidence.slice(0, 3).map(evidence)),
+    h(
+      "span",
+      { class: "row evidence muted" },
+      fact.learned_at && `learned ${day(fact.learned_at)} from`,
+      fact.evidence.slice(0, 3).map(evidence),
+    ),
   );
 }
 

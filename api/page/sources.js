@@ -3,7 +3,7 @@
 import { ifMissing } from "./api.js";
 import { askFor } from "./dialogs.js";
 import { button, failure, fill, h, put, section } from "./dom.js";
-import { clip, day, joined } from "./format.js";
+import { clip, day, joined, preview } from "./format.js";
 import { closeReader, openSource } from "./reader.js";
 import { uploads } from "./uploads.js";
 
@@ -43,7 +43,7 @@ export function sourcesView(space) {
         "div",
         {},
         button(name, () => openSource(space, { source_id: source.id }), "link"),
-        h("p", { class: "muted line", dir: "auto" }, source.text),
+        h("p", { class: "muted line", dir: "auto" }, preview(source.text)),
       ),
       h("span", { class: "muted line" }, details),
       h("button", { class: "quiet", "aria-label": `Delete ${name}`, onclick: () => remove(source.id, name) }, "Delete"),

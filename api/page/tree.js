@@ -44,7 +44,7 @@ function branch(space, community) {
     h(
       "summary",
       { title: community.title, onclick: select, "data-id": community.id },
-      h("bdi", { class: "line" }, community.title),
+      h("bdi", {}, community.title),
       h("span", { class: "muted", title: "Passages" }, community.size.toLocaleString("en")),
     ),
   );
