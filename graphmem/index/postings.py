@@ -78,7 +78,7 @@ class Postings:
         for segment, (starts, ends) in zip(self._segments, found, strict=True):
             which.append(np.repeat(np.arange(len(keys)), ends - starts))
             hits.append(segment.hits.take(ranges(starts, ends)))
-        return np.concatenate(which), np.concatenate(hits)
+        return np.concatenate(which), np.concatenate(hits, dtype=HIT)
 
 
 def _lengths(found: list[Bounds], count: int) -> Rows:

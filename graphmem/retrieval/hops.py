@@ -56,7 +56,7 @@ class Hops:
         self._entities = self._follow(entities, Field.ENTITY)
         self._names = self._follow(names, Field.NAME)
         self._words = self._follow(words, Field.TERM, ~_among(words.keys, question.keys))
-        self._titles = self._follow(words, Field.TITLE, words.mentions != SUBJECT_MENTION)
+        self._titles = self._follow(words, Field.TITLE)
 
     def reach(self) -> tuple[Rows, NDArray[np.float32]]:
         """The rows that any name leads to, and roughly how strongly."""
@@ -84,7 +84,8 @@ class Hops:
         names = self._names.to(candidates)
         same = np.maximum(self._rarest(entities, width), self._rarest(names, width)) ** 2
         shared = np.maximum(same, self._shared_words(self._words.to(candidates), width))
-        about = np.maximum(self._as_subject(entities, width), self._as_title(titles, width))
+        as_subject = self._rarest(entities, width, entities.hits.mentions == SUBJECT_MENTION)
+        about = np.maximum(as_subject, self._as_title(titles, width))
         is_introduced = (introduced[self._origin] == self._mention[:, None]).any(axis=1)
         by_name = {
             "same name": same,
@@ -147,11 +148,6 @@ class Hops:
         whole = np.bincount(words.names, words.rarities**2, len(self._origin))
         parts = words.rarities**2 * (rarest / np.maximum(whole, 1e-9))[words.names]
         return self._combine(np.add, words, parts[words.hits.which], width)
-
-    def _as_subject(self, entities: _Leads, width: int) -> Scores:
-        """The rarity of an entity that a chunk is about, unless the origin is about it too."""
-        here, there = self._mention[entities.names[entities.hits.which]], entities.hits.mentions
-        return self._rarest(entities, width, (there == SUBJECT_MENTION) & (here != SUBJECT_MENTION))
 
     def _as_title(self, titles: _Leads, width: int) -> Scores:
         """The share of a name that a title holds, times the share of that title that it is."""

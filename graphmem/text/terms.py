@@ -16,6 +16,20 @@ what when where which while who whom whose why with would you your
 # Chunks keep these. A question drops them, since they say how it asks and not what about.
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
+# Forms that no suffix rule joins, each after its base: "What did she buy?", "I bought a kite".
+_IRREGULAR = """
+become became; begin began begun; birth born; break broke broken; bring brought; build built;
+buy bought; catch caught; child children; choose chose chosen; come came; die death;
+draw drew drawn; drink drank; drive drove driven; eat ate eaten; feel felt; fight fought;
+fly flew flown; forget forgot forgotten; get got gotten; give gave given; go went gone;
+grow grew grown; hear heard; hold held; keep kept; know knew known; lead led; leave left; lose lost;
+make made; meet met; pay paid; ride rode ridden; run ran; say said; see saw seen; sell sold;
+send sent; sing sang sung singer; sleep slept; speak spoke spoken; spend spent; steal stole stolen;
+swim swam; take took taken; teach taught; tell told; think thought; throw threw thrown;
+wear wore worn; win won; woman women; write wrote written writer
+"""
+_BASES = {form: base for base, *forms in map(str.split, _IRREGULAR.split(";")) for form in forms}
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
 _TOKEN = regex.compile(
     rf"([{_UNSPACED}]+)|([\w--[{_UNSPACED}]]+(?:\+\+|#(?!\w))?|\p{{Emoji_Presentation}})", regex.V1
@@ -45,7 +59,10 @@ def is_unspaced(word: str) -> bool:
 def stem(word: str) -> str:
     if not hasattr(_stemmers, "english"):
         _stemmers.english = Stemmer.Stemmer("english", 0)
-    stemmed: str = _stemmers.english.stemWord(_ACCENT.sub("", unicodedata.normalize("NFKD", word)))
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", word))
+    stemmed: str = _stemmers.english.stemWord(plain)
+    if base := _BASES.get(plain) or _BASES.get(stemmed):
+        return stem(base)
     # Snowball joins "composer" to "composed", but not "director" to "directed".
     return stemmed[:-2] if len(stemmed) > 6 and stemmed.endswith("tor") else stemmed
 
