@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -28,8 +27,6 @@ log = logging.getLogger("graphmem")
 
 def create_app(memory: Memory, *, locked: bool = False) -> FastAPI:
     """A `locked` service asks for a key even while there is none."""
-    # FastAPI silences this only for models that are built at once, and ours are built on first use.
-    warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     app = FastAPI(
         title="graphmem",
         version=version("graphmem"),

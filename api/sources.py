@@ -9,6 +9,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from msgspec.json import Encoder
 
+from graphmem.batching import batched
 from graphmem.documents import Document, Label, Request
 from graphmem.errors import GraphmemError, NotFound
 from graphmem.ingest.queue import Job
@@ -17,7 +18,6 @@ from graphmem.readers import Layout
 from graphmem.results import SourceInfo
 from graphmem.rows import Chunking
 from graphmem.status import Status
-from graphmem.stores.protocol import batched
 
 from .errors import error_body
 from .routes import TAKES_BYTES

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from graphmem import limits
-from graphmem.errors import InvalidInput
+from graphmem.errors import InvalidInput, TooLarge
 from graphmem.rows import Chunking, Source
 from graphmem.text.ids import make_id
 
@@ -121,6 +121,10 @@ class Document(Request):
         is_message = bool(self.conversation and (self.speaker or self.role))
         content = (self.title, self.text, self.timestamp, self.conversation, self.speaker)
         metadata = self.metadata or {}
+        labels = len(self.title or "") + len(str(metadata))  # each chunk carries a copy
+        if labels * len(self.text) > limits.LABELS_TIMES_TEXT:
+            most = limits.LABELS_TIMES_TEXT // len(self.text)
+            raise TooLarge(f"With so long a text, title and metadata may have {most:,} characters.")
         if self.conversation and not is_message:
             metadata = {"conversation": self.conversation, **metadata}
         return Source(

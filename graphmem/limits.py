@@ -11,6 +11,7 @@ SOURCE_CHARACTERS = 50_000_000
 TITLE_CHARACTERS = 100_000
 NAME_CHARACTERS = 32_000  # of a space, a source id, a conversation or a record key
 METADATA_BYTES = 64 * 1024
+LABELS_TIMES_TEXT = 100_000_000_000  # characters of title and metadata, times those of the text
 
 QUERY_CHARACTERS = 32_000
 TOP_K = 200

@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 from msgspec import structs
 
 from graphmem import limits
+from graphmem.batching import batched
 from graphmem.communities.hierarchy import Draft, Hierarchy
 from graphmem.documents import label
 from graphmem.errors import Conflict, NotFound
@@ -23,7 +24,7 @@ from graphmem.models.embedding import Embedder
 from graphmem.models.suite import Models
 from graphmem.models.usage import Meter, Usage
 from graphmem.rows import Change, Chunk, Community, Head, Record, Row, Source
-from graphmem.stores.protocol import R, Reader, Store, Window, Writer, batched
+from graphmem.stores.protocol import R, Reader, Store, Window, Writer
 
 LOAD_BATCH = 20_000
 USAGE = "_usage"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from snapshots import graph, lines
 
 from graphmem import Memory
-from graphmem.errors import Conflict, InvalidInput, Unavailable
+from graphmem.errors import Conflict, InvalidInput, TooLarge, Unavailable
 from graphmem.ingest.chunking import embedded_text, split
 from graphmem.models.embedding import load_embedder
 from graphmem.rows import Part, Source
@@ -164,6 +164,11 @@ def test_a_bad_document_stops_add_before_anything_is_stored(memory):
     with pytest.raises(InvalidInput, match="Document 2, timestamp"):
         memory.add(["Fine.", {"text": "Late.", "timestamp": "soon"}])
     assert memory.spaces() == []
+
+
+def test_a_huge_title_on_a_huge_text_is_refused(memory):
+    with pytest.raises(TooLarge, match="title and metadata may have 50,000 characters"):
+        memory.add("word " * 400_000, title="T" * 60_000)
 
 
 @pytest.mark.parametrize("odd", ["C++", "a/b", "O'Brien", "`x`", "🦊", "T" * 20_000], ids=range(6))

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from graphmem.batching import T, batched
 from graphmem.models.chat import Chat
 from graphmem.models.shapes import Shape
 from graphmem.models.usage import Meter
 from graphmem.retrieval.prompts import AS_DATA, fenced
-from graphmem.stores.protocol import T, batched
 from graphmem.text.tokens import clip
 
 

@@ -10,13 +10,13 @@ from graphmem.agents.asking import ask, in_batches
 from graphmem.agents.notes import amend, dated, derived, importance_of, moment_of, store
 from graphmem.agents.policy import Policy
 from graphmem.agents.uses import Use, uses_in
+from graphmem.batching import batched
 from graphmem.errors import BadReply
 from graphmem.ingest.removal import remove_sources
 from graphmem.models.chat import Chat
 from graphmem.models.usage import Meter
 from graphmem.rows import Source
 from graphmem.spaces import Space
-from graphmem.stores.protocol import batched
 from graphmem.text.ids import make_id
 from graphmem.text.tokens import clip, count_tokens
 

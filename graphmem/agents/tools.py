@@ -15,12 +15,12 @@ from pydantic import Field
 
 from graphmem.agents.records import PROCEDURES
 from graphmem.agents.working import WorkingMemory
+from graphmem.batching import T
 from graphmem.documents import Label, Request
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.results import Fact, Passage
 from graphmem.retrieval.context import NOTHING
 from graphmem.retrieval.prompts import fenced
-from graphmem.stores.protocol import T
 from graphmem.text.tokens import clip
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
+from graphmem.batching import batched
 from graphmem.communities.hierarchy import Draft
 from graphmem.communities.summaries import Summary, describe
 from graphmem.errors import BadReply
@@ -13,7 +14,6 @@ from graphmem.models.parallel import as_finished, threads
 from graphmem.models.usage import Meter, Usage
 from graphmem.rows import Community
 from graphmem.spaces import Space
-from graphmem.stores.protocol import batched
 from graphmem.text.tokens import clip
 
 EVIDENCE_TOKENS, REPLY_TOKENS = 380, 300

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphmem.batching import batched
 from graphmem.communities.hierarchy import Draft
 from graphmem.communities.leiden import landmarks
 from graphmem.extraction import lexicon
@@ -20,7 +21,7 @@ from graphmem.index.features import Field
 from graphmem.index.index import Index
 from graphmem.index.postings import Rows
 from graphmem.rows import Chunk
-from graphmem.stores.protocol import Reader, batched
+from graphmem.stores.protocol import Reader
 from graphmem.text.ids import as_number, hashed
 from graphmem.text.sentences import sentence_spans
 from graphmem.text.terms import STOP_WORDS, stem, words

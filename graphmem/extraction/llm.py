@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from graphmem.batching import packed
 from graphmem.errors import BadReply, InvalidInput, Truncated
 from graphmem.models.chat import Chat, Messages
 from graphmem.models.usage import Meter
@@ -129,17 +130,10 @@ class Extractor:
         self._capacity = self._full_capacity
 
     def batches(self, chunks: Iterable[Chunk]) -> Iterator[list[Chunk]]:
-        batch: list[Chunk] = []
-        total = 0
-        for chunk in chunks:
-            tokens = count_tokens(_passage(1, chunk)) + 1
-            if batch and (total + tokens > self._capacity or len(batch) == _BATCH_CHUNKS):
-                yield batch
-                batch, total = [], 0
-            batch.append(chunk)
-            total += tokens
-        if batch:
-            yield batch
+        def share(chunk: Chunk) -> float:
+            return (count_tokens(_passage(1, chunk)) + 1) / self._capacity  # which may shrink
+
+        return packed(chunks, share, 1, _BATCH_CHUNKS)
 
     def prompt_tokens(self, batch: list[Chunk]) -> int:
         return self._chat.prompt_tokens(self._messages(batch), _shape(len(batch)))

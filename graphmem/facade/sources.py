@@ -126,5 +126,5 @@ def _sources(documents: Given | Iterable[Given], fields: dict[str, Any]) -> list
                 each = {**fields, **({"text": each} if isinstance(each, str) else each)}
             sources.append(parse(Document, each).to_source())
         except InvalidInput as error:
-            raise InvalidInput(f"Document {number}, {error}") from None
+            raise type(error)(f"Document {number}, {error}") from None
     return sources

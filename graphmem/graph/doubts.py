@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from graphmem.batching import batched
 from graphmem.errors import BadReply
 from graphmem.extraction.keys import bare
 from graphmem.graph.resolution import compatible
@@ -18,7 +19,7 @@ from graphmem.models.chat import Chat
 from graphmem.models.usage import Meter
 from graphmem.rows import Chunk, Name, Record
 from graphmem.spaces import Space, record_id
-from graphmem.stores.protocol import Window, batched
+from graphmem.stores.protocol import Window
 from graphmem.text.ids import as_number, make_id
 
 ASKED = "_doubts"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
+from graphmem.batching import packed
 from graphmem.extraction.grounding import ground
 from graphmem.extraction.keyless import annotate
 from graphmem.index.features import State, state_of
@@ -54,7 +55,7 @@ def index_sources(
 def changed_batches(
     space: Space, sources: Iterable[Source], report: IngestReport
 ) -> Iterator[Batch]:
-    for group in _groups(sources):
+    for group in packed(sources, lambda source: len(source.text), BATCH_CHARACTERS, BATCH_SOURCES):
         stored = space.rows.get(Source, [source.id for source in group])
         chunks = defaultdict(list)
         for chunk in space.rows.members(Chunk, stored):
@@ -103,18 +104,6 @@ def next_position(rows: Reader, conversation: str) -> int:
     group = Source(id="", text="", conversation=conversation).group
     last = rows.members(Source, [group], Window(limit=1, backwards=True))
     return last[0].position + 1 if last else 0
-
-
-def _groups(sources: Iterable[Source]) -> Iterator[list[Source]]:
-    group, characters = [], 0
-    for source in sources:
-        group.append(source)
-        characters += len(source.text)
-        if len(group) >= BATCH_SOURCES or characters >= BATCH_CHARACTERS:
-            yield group
-            group, characters = [], 0
-    if group:
-        yield group
 
 
 def _same(source: Source, stored: Source) -> bool:

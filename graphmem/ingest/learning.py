@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from graphmem.batching import batched
 from graphmem.communities.reports import write_summaries
 from graphmem.communities.upkeep import tidy
 from graphmem.errors import BudgetSpent, GraphmemError, Unavailable
@@ -21,7 +22,6 @@ from graphmem.models.usage import Meter, Usage
 from graphmem.rows import Chunk, Extraction
 from graphmem.settings import Settings
 from graphmem.spaces import Space
-from graphmem.stores.protocol import batched
 
 # Up to so many chunks of one source cost one extraction call and at most three summaries.
 SMALL_ADDITION = 6

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from graphmem.batching import batched
 from graphmem.communities.reports import TERMS_PER_CALL, USUAL_CALL
 from graphmem.errors import InvalidInput
 from graphmem.extraction.llm import Extractor
@@ -18,7 +19,6 @@ from graphmem.models.parallel import workers
 from graphmem.models.usage import Meter, Usage
 from graphmem.rows import Chunk, Source
 from graphmem.spaces import Space
-from graphmem.stores.protocol import batched
 from graphmem.text.ids import hashed
 from graphmem.text.terms import words
 

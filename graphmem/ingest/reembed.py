@@ -1,11 +1,11 @@
 """Move a space to another embedder. Each batch is committed, so it can stop and go on."""
 
+from graphmem.batching import batched
 from graphmem.communities.upkeep import tidy
 from graphmem.ingest.indexing import embed
 from graphmem.ingest.report import Progress
 from graphmem.rows import Chunk
 from graphmem.spaces import Space
-from graphmem.stores.protocol import batched
 
 
 def reembed(space: Space, progress: Progress) -> int:

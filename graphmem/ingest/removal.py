@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from graphmem.batching import batched
 from graphmem.communities.upkeep import tidy
 from graphmem.errors import NotFound
 from graphmem.ingest.commit import replace_chunks, withdraw
 from graphmem.rows import ROW_TYPES, Head, Pending, Source
 from graphmem.spaces import Space
-from graphmem.stores.protocol import batched
 
 BATCH = 2000
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import regex
 
+from graphmem.batching import batched
 from graphmem.communities.upkeep import tidy
 from graphmem.errors import Conflict, InvalidInput
 from graphmem.graph.facts import as_entity, by_slot, claims_in, facts_from
@@ -16,7 +17,7 @@ from graphmem.ingest.removal import remove_space
 from graphmem.results import Fact
 from graphmem.rows import Chunk, Community, Head, Name, Pending, Record, Row, Source
 from graphmem.spaces import Space
-from graphmem.stores.protocol import FORMAT, batched
+from graphmem.stores.protocol import FORMAT
 from graphmem.text.ids import as_number
 
 Line = dict[str, Any]
@@ -38,7 +39,9 @@ _NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def export_lines(space: Space) -> Iterator[Line]:
     """Each line has a `kind`. If the space changes meanwhile, the last step raises."""
-    return _lines(space, space.head())
+    if (head := space.head()).reembedding:
+        raise Conflict("The space is half re-embedded: finish `graphmem reembed` first.")
+    return _lines(space, head)
 
 
 def _lines(space: Space, head: Head) -> Iterator[Line]:

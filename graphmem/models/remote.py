@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import SecretStr
 
+from graphmem.batching import packed
 from graphmem.errors import BadReply, Unavailable
 from graphmem.models.server import Server
 from graphmem.text.tokens import clip, count_tokens
@@ -71,15 +72,5 @@ class RemoteEmbedder:
 
 
 def _requests(texts: Sequence[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    total = 0
-    for text in texts:
-        sendable = clip(text.strip(), _INPUT_TOKENS) or "."  # an empty input is refused
-        tokens = count_tokens(sendable)
-        if len(batch) == _REQUEST_INPUTS or total + tokens > _REQUEST_TOKENS:
-            yield batch
-            batch, total = [], 0
-        batch.append(sendable)
-        total += tokens
-    if batch:
-        yield batch
+    sendable = (clip(text.strip(), _INPUT_TOKENS) or "." for text in texts)  # none may be empty
+    return packed(sendable, count_tokens, _REQUEST_TOKENS, _REQUEST_INPUTS)

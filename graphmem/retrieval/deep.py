@@ -9,6 +9,7 @@ from functools import partial
 
 from pydantic import BaseModel
 
+from graphmem.batching import packed
 from graphmem.errors import BadReply
 from graphmem.models.chat import Chat
 from graphmem.models.parallel import in_order, threads
@@ -101,13 +102,9 @@ def _fused(results: list[Result]) -> Result:
 
 def _map(topics: list[Topic], question: str, room: int, chat: Chat, meter: Meter) -> list[Topic]:
     """Each summary cut down to its point on the question, best first. The answer reduces them."""
-    batches: list[list[Topic]] = []
-    left = 0
-    for topic in topics:
-        if (left := left - (cost := count_tokens(topic.title + topic.summary) + 8)) < 0:
-            batches.append([])
-            left = room - cost
-        batches[-1].append(topic)
+    batches = list(
+        packed(topics, lambda topic: count_tokens(topic.title + topic.summary) + 8, room)
+    )
     with threads(MAP_CALLS) as pool:
         work = partial(_points, question, chat, meter)
         scored = [

@@ -14,6 +14,7 @@ from graphmem.graph.facts import (
     timelines,
     use_names,
 )
+from graphmem.index.features import Field
 from graphmem.index.index import Index
 from graphmem.models.embedding import Vectors
 from graphmem.results import Entity, Fact, Neighbour, Passage, Result, Topic, Why
@@ -189,15 +190,15 @@ class _Gathering:
 
 def _beside(index: Index, rows: list[int], allowed: Mask) -> dict[tuple[int, int], int]:
     """For each message among the rows, and a step of -1 or 1: the row of its neighbour."""
-    found = {}
-    for conversation in set(index["conversation"][rows].tolist()) - {0}:
-        thread = np.flatnonzero(allowed & (index["conversation"] == conversation))
-        positions = index["position"][thread]
-        for row in (row for row in rows if index["conversation"][row] == conversation):
-            for step in (-1, 1):
-                if len(near := thread[positions == index["position"][row] + step]):
-                    found[row, step] = int(near[np.argmin(index["id"][near])])
-    return found
+    steps = [(row, step) for row in rows if index["conversation"][row] for step in (-1, 1)]
+    turns = [
+        (int(index["conversation"][row]) + int(index["position"][row]) + step) % 2**64
+        for row, step in steps
+    ]
+    hits = index.lookup(Field.TURN, turns)
+    hits = hits.take(allowed[hits.rows])
+    hits = hits.take(np.argsort(index["id"][hits.rows]))
+    return {steps[which]: row for which, row in zip(hits.which, hits.rows.tolist(), strict=True)}
 
 
 def _widen(space: Space, passages: list[Passage], to: str) -> None:

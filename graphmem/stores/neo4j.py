@@ -13,6 +13,7 @@ import msgspec
 import neo4j
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Neo4jError
 
+from graphmem.batching import batched
 from graphmem.errors import InvalidInput, Unavailable
 from graphmem.rows import ENTITY_TYPES, UNTYPED, Chunk, Community, Head, Name, Record, Row, Source
 from graphmem.settings import Settings
@@ -22,7 +23,6 @@ from graphmem.stores.protocol import (
     Entry,
     R,
     Window,
-    batched,
     check_format,
     digest,
 )

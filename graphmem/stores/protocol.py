@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from hashlib import blake2b
-from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
 from graphmem.errors import Unavailable
@@ -12,7 +11,6 @@ from graphmem.rows import Record, Row, Source
 FORMAT = 1
 
 R = TypeVar("R", bound=Row)
-T = TypeVar("T")
 Entry = tuple[str, bytes, bytes]  # a chunk's id, vector and features
 
 
@@ -83,9 +81,3 @@ def check_format(found: int) -> None:
         raise Unavailable(
             f"The store has format {found}, and this graphmem reads format {FORMAT}: upgrade it."
         )
-
-
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch

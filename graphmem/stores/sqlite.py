@@ -15,6 +15,7 @@ from typing import Any
 
 import msgspec
 
+from graphmem.batching import T, batched
 from graphmem.errors import Unavailable
 from graphmem.rows import Chunk, Head, Pending, Record, Row, Source
 from graphmem.stores.protocol import (
@@ -22,9 +23,7 @@ from graphmem.stores.protocol import (
     FORMAT,
     Entry,
     R,
-    T,
     Window,
-    batched,
     check_format,
     digest,
 )
