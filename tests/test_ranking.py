@@ -181,6 +181,13 @@ def test_two_hops_among_three_notes(as_messages):
     assert space.relevant(question) >= {"lead", "home"}
 
 
+def test_a_title_does_not_link_the_chunks_of_its_own_source():
+    text = "Glass Harbour is a novel.\n\n# one\n\nthe storm came.\n\n# two\n\nthe storm passed."
+    space = Space([{"id": "novel", "title": "Glass Harbour", "text": text}])
+    chunks = space.ranking("When did the storm come?").chunks
+    assert [each.link for each in chunks] == [None] * 3
+
+
 def test_an_excluded_chunk_is_neither_returned_nor_a_hop(films):
     found = films.ask(STUDY, without={"Salt Lantern"})
     assert set(found) == {film["id"] for film in FILMS} - {"Salt Lantern"}
@@ -203,6 +210,17 @@ def test_a_question_reaches_a_merged_spelling():
     assert space.ask("Tell me about IBM")["deal"].terms == ["ibm"]
     assert space.ask("Where is big blue based?")["seat"].terms == ["big", "blue"]
     assert Space(MERGED).ask("Where is big blue based?")["seat"].terms == []
+
+
+@pytest.mark.parametrize("state", ["Texas", "Kentucky"])
+def test_namesakes_in_one_chunk(state):
+    space = Space(
+        [
+            article("Paris, Kentucky", "is smaller than Paris, Texas."),
+            article("Paris, Texas", "is larger than Paris, Kentucky."),
+        ]
+    )
+    assert space.best(f"How large is Paris, {state}?", 1) == {f"Paris, {state}"}
 
 
 def test_a_hop_crosses_a_merge():

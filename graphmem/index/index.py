@@ -27,8 +27,9 @@ class Hits(NamedTuple):
     def take(self, chosen: NDArray[Any]) -> "Hits":
         return Hits(*[column[chosen] for column in self])
 
-    def of(self, which: int) -> "Hits":
-        return self.take(np.flatnonzero(self.which == which))
+    def frequencies(self, keys: int) -> Rows:
+        """How many chunks hold each of so many keys."""
+        return np.bincount(self.which, minlength=keys)
 
 
 class Links(NamedTuple):

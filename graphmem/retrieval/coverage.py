@@ -61,7 +61,7 @@ def bm25(index: Index, question: Question, hits: Hits) -> Scores:
 def subject_weights(question: Question) -> Scores:
     """A name counts for less when its words are common, or when many chunks are about it."""
     rarities = [name.rarity for name in question.names]
-    chunks = np.bincount(question.as_subject.which, minlength=len(rarities))
+    chunks = question.as_subject.frequencies(len(rarities))
     weights: Scores = rarities / np.sqrt(np.maximum(chunks, 1))
     return weights
 

@@ -1,7 +1,6 @@
 """Where the names in a chunk lead: to the chunks that share them, whole or in part."""
 
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,30 +28,59 @@ class _Leads(NamedTuple):
         return _Leads(self.names, self.rarities, candidates.select(self.hits))
 
 
-class Hops:
+class _Names:
     """The names of some chunks, the origins, numbered in one sequence."""
 
+    def __init__(self, origins: int, entities: Links) -> None:
+        # Every origin has a place for a subject, so that none is without a name.
+        sizes = np.ones(origins, np.intp)
+        np.maximum.at(sizes, entities.which, entities.mentions.astype(np.intp) + 1)
+        self.count = int(sizes.sum())
+        self.subjects = sizes.cumsum() - sizes
+        self.by_origin = list(map(slice, self.subjects.tolist(), sizes.cumsum().tolist()))
+        self.origin = np.arange(origins).repeat(sizes)
+        self.mention = np.arange(self.count) - self.subjects[self.origin]
+
+    def of(self, links: Links) -> Rows:
+        numbers: Rows = self.subjects[links.which] + links.mentions
+        return numbers
+
+    def spread(self, links: Links, values: NDArray[Any]) -> NDArray[Any]:
+        """A value for each name, from a value for each link."""
+        spread = np.zeros(self.count, values.dtype)
+        np.maximum.at(spread, self.of(links), values)
+        return spread
+
+    def rivals(self, words: Links) -> Rows:
+        """The proper names in each name's origin. An LLM's common nouns have no words."""
+        counts = np.bincount(self.origin[np.unique(self.of(words))], minlength=len(self.subjects))
+        rivals: Rows = np.maximum(counts, 1)[self.origin]
+        return rivals
+
+    def tied_to(self, chosen: NDArray[np.bool_], entities: Links) -> NDArray[np.bool_]:
+        """Whether one of the LLM's facts ties each name to a chosen one."""
+        bits = np.zeros(len(self.subjects), np.uint16)
+        for name in np.flatnonzero(chosen).tolist():
+            bits[self.origin[name]] |= mention_bit(int(self.mention[name]))
+        return self.spread(entities, entities.bits & bits[entities.which] > 0)
+
+
+class Hops:
+    """The ways on from some chunks, the origins."""
+
     def __init__(self, index: Index, question: Question, origins: Rows) -> None:
-        self._index = index
+        self._index, self._sources = index, index["source"][origins]
         entities, names, words = (
             index.links(field, origins) for field in (Field.ENTITY, Field.NAME, Field.WORD)
         )
-        # Every origin has a place for a subject, so that none is without a name.
-        sizes = np.ones(len(origins), np.intp)
-        np.maximum.at(sizes, entities.which, entities.mentions.astype(np.intp) + 1)
-        self._starts = sizes.cumsum() - sizes
-        self._origin = np.arange(len(origins)).repeat(sizes)
-        self._mention = np.arange(len(self._origin)) - self._starts[self._origin]
-        self._one_of_few = 1 / np.sqrt(sizes[self._origin])
-        self._keys = np.zeros(len(self._origin), np.uint64)
-        self._keys[self._numbers(names)] = names.keys
-
+        self._all = _Names(len(origins), entities)
+        self._keys: Keys = self._all.spread(names, names.keys)
+        self._one_of_few = 1 / np.sqrt(self._all.rivals(words))
         # What the question itself names is a match, and no hop.
         asked = np.array([(name.written, name.entity) for name in question.names], np.uint64)
-        self._is_new = np.ones(len(self._origin), bool)
-        for links in (entities, names):
-            self._is_new[self._numbers(links)[_among(links.keys, asked.ravel())]] = False
-        self._is_stated = self._tied_to_question(entities)
+        self._is_asked = self._all.spread(entities, _among(entities.keys, asked.ravel()))
+        self._is_asked |= self._all.spread(names, _among(names.keys, asked.ravel()))
+        self._is_stated = self._all.tied_to(self._is_asked, entities)
         self._entities = self._follow(entities, Field.ENTITY)
         self._names = self._follow(names, Field.NAME)
         self._words = self._follow(words, Field.TERM, ~_among(words.keys, question.keys))
@@ -85,54 +113,49 @@ class Hops:
         same = np.maximum(self._rarest(entities, width), self._rarest(names, width)) ** 2
         shared = np.maximum(same, self._shared_words(self._words.to(candidates), width))
         as_subject = self._rarest(entities, width, entities.hits.mentions == SUBJECT_MENTION)
-        about = np.maximum(as_subject, self._as_title(titles, width))
-        is_introduced = (introduced[self._origin] == self._mention[:, None]).any(axis=1)
+        # All the chunks of a source share its subject and title, which thus link none of them.
+        is_elsewhere = self._sources[:, None] != self._index["source"][candidates.rows]
+        about = (
+            np.maximum(as_subject, self._as_title(titles, width)) * is_elsewhere[self._all.origin]
+        )
+        is_introduced = (introduced[self._all.origin] == self._all.mention[:, None]).any(axis=1)
         by_name = {
             "same name": same,
             "about": about,
             "in title": self._rarest(titles._replace(rarities=self._words.rarities), width),
             "one of few": shared * self._one_of_few[:, None],
-            "early": shared / np.sqrt(np.maximum(self._mention, 1))[:, None],
+            "early": shared / np.sqrt(np.maximum(self._all.mention, 1))[:, None],
             "introduced": shared * is_introduced[:, None],
             "stated here": shared * self._is_stated[:, None],
             "stated there": self._rarest(entities, width, entities.hits.bits > 0),
         }
-        parts = [slice(*bounds) for bounds in pairwise([*self._starts.tolist(), len(self._origin)])]
-        stacked = np.array(list(by_name.values()))
-        by_origin = np.array([stacked[:, part].max(axis=1) for part in parts])
-        strength = shared + about
-        best = np.array([part.start + strength[part].argmax(axis=0) for part in parts])
-        is_strong = strength[best, np.arange(width)] >= WEAKEST_LINK
-        return dict(zip(by_name, by_origin.swapaxes(0, 1), strict=True)), self._keys[
-            best
-        ] * is_strong
+        counts = np.ones_like(shared)
+        counts[self._all.subjects] = is_elsewhere
+        stacked = np.array(list(by_name.values())) * counts
+        by_origin = np.stack([stacked[:, part].max(axis=1) for part in self._all.by_origin], axis=1)
+        return dict(zip(by_name, by_origin, strict=True)), self._links((shared + about) * counts)
 
-    def _numbers(self, links: Links) -> Rows:
-        numbers: Rows = self._starts[links.which] + links.mentions
-        return numbers
-
-    def _tied_to_question(self, entities: Links) -> NDArray[np.bool_]:
-        """For each name, whether one of the LLM's facts ties it to a name in the question."""
-        asked = np.zeros(len(self._starts), np.uint16)
-        for name in np.flatnonzero(~self._is_new).tolist():
-            asked[self._origin[name]] |= mention_bit(int(self._mention[name]))
-        is_tied = np.zeros(len(self._origin), bool)
-        is_tied[self._numbers(entities)] = entities.bits & asked[entities.which]
-        return is_tied
+    def _links(self, strengths: Scores) -> Keys:
+        """From a table of names by candidates, each origin's strongest name, or 0."""
+        best = np.array(
+            [part.start + strengths[part].argmax(axis=0) for part in self._all.by_origin]
+        )
+        links: Keys = self._keys[best] * (np.take_along_axis(strengths, best, 0) >= WEAKEST_LINK)
+        return links
 
     def _follow(
         self, links: Links, field: Field, wanted: NDArray[np.bool_] | bool = True
     ) -> _Leads:
-        names = self._numbers(links)
-        keys = links.keys * (self._is_new[names] & wanted)  # no chunk holds the key 0
+        names = self._all.of(links)
+        keys = links.keys * (~self._is_asked[names] & wanted)  # no chunk holds the key 0
         hits = self._index.lookup(field, keys, HUB)
-        frequencies = np.bincount(hits.which, minlength=len(keys))
+        frequencies = hits.frequencies(len(keys))
         return _Leads(names, rarity(self._index, frequencies) * (frequencies > 0), hits)
 
     # The rest give tables of names by candidates.
 
     def _combine(self, how: np.ufunc, leads: _Leads, values: Scores, width: int) -> Scores:
-        table = np.zeros(len(self._origin) * width)
+        table = np.zeros(self._all.count * width)
         how.at(table, leads.names[leads.hits.which] * width + leads.hits.rows, values)
         return table.reshape(-1, width)
 
@@ -143,9 +166,9 @@ class Hops:
 
     def _shared_words(self, words: _Leads, width: int) -> Scores:
         """The rarity of a name's rarest word, times the share of the name that a chunk holds."""
-        rarest = np.zeros(len(self._origin))
+        rarest = np.zeros(self._all.count)
         np.maximum.at(rarest, words.names, words.rarities)
-        whole = np.bincount(words.names, words.rarities**2, len(self._origin))
+        whole = np.bincount(words.names, words.rarities**2, self._all.count)
         parts = words.rarities**2 * (rarest / np.maximum(whole, 1e-9))[words.names]
         return self._combine(np.add, words, parts[words.hits.which], width)
 

@@ -57,7 +57,7 @@ def read(index: Index, text: str, vector: Vectors) -> Question:
     numbers = {term: number for number, term in enumerate(spelled)}
     keys = np.array([hashed(term) for term in spelled], np.uint64)
     in_text = _find(index, Field.TERM, keys)
-    frequencies = np.bincount(in_text.which, minlength=len(keys))
+    frequencies = in_text.frequencies(len(keys))
     if len(missing := np.flatnonzero(frequencies == 0)):  # unknown, or too common to be read
         frequencies[missing] = min(COMMON, index.chunks) * index.holds(Field.TERM, keys[missing])
     rarities = rarity(index, frequencies)
@@ -100,7 +100,7 @@ def _rarest(index: Index, spelled: dict[str, str]) -> dict[str, str]:
     if len(spelled) <= MOST_TERMS:
         return spelled
     hits = _find(index, Field.TERM, [hashed(term) for term in spelled])
-    frequencies = np.bincount(hits.which, minlength=len(spelled))
+    frequencies = hits.frequencies(len(spelled))
     kept = np.sort(np.lexsort((frequencies, frequencies == 0))[:MOST_TERMS])
     items = list(spelled.items())
     return dict(items[at] for at in kept)
@@ -111,9 +111,7 @@ def _names(index: Index, text: str, numbers: dict[str, int], frequencies: Rows) 
     runs = _runs(name_key(text))
     keys = [hashed(run) for run in runs]
     named, respelled = (index.lookup(field, keys, COMMON) for field in (Field.NAME, Field.SPELLING))
-    uses = np.maximum(
-        *(np.bincount(each.which, minlength=len(keys)) for each in (named, respelled))
-    )
+    uses = np.maximum(named.frequencies(len(keys)), respelled.frequencies(len(keys)))
     names: list[Name] = []
     reached = 0
     for at, (run, end) in compress(enumerate(runs.items()), uses.tolist()):
@@ -121,8 +119,9 @@ def _names(index: Index, text: str, numbers: dict[str, int], frequencies: Rows) 
         if end > reached and terms and len(names) < MOST_TERMS:
             reached = end
             is_proper = len(terms) > 1 or PROPER_SHARE * frequencies[terms[0]] <= uses[at]
-            meant = _meant(index, respelled.of(at), uses[at]) if is_proper else None
-            key, entity = meant or (keys[at], keys[at])
+            key = entity = keys[at]
+            if is_proper:
+                key, entity = _meant(index, key, respelled.take(respelled.which == at), uses[at])
             weight = min(float((rarity(index, frequencies[terms]) ** 2).sum()), 1)
             names.append(Name(keys[at], key, entity, terms, weight, is_proper))
     return names
@@ -140,19 +139,18 @@ def _runs(folded: str) -> dict[str, int]:
     return runs
 
 
-def _meant(index: Index, respelled: Hits, uses: int) -> tuple[int, int] | None:
-    """The name and the entity that most chunks mean by a spelling, if not the spelling itself."""
+def _meant(index: Index, written: int, respelled: Hits, uses: int) -> tuple[int, int]:
+    """The name and the entity that most chunks mean by a spelling."""
     if 2 * len(respelled.rows) < uses:
-        return None
-    voters = np.argsort(index["id"][respelled.rows])[:VOTERS]
-    rows, mentions = respelled.rows[voters], respelled.mentions[voters]
-    winners = []
-    for field in (Field.NAME, Field.ENTITY):
-        links = index.links(field, rows)
-        votes = Counter(links.keys[links.mentions == mentions[links.which]].tolist())
-        winners += votes.most_common(1)
-    (name, _), (entity, count) = winners
-    return (name, entity) if 2 * count > len(voters) else None
+        return written, written
+    voters = respelled.take(np.argsort(index["id"][respelled.rows])[:VOTERS])
+
+    def majority(field: Field) -> int:
+        links = index.links(field, voters.rows)
+        votes = Counter[int](links.keys[links.mentions == voters.mentions[links.which]].tolist())
+        return next((key for key, count in votes.items() if 2 * count > len(voters.rows)), written)
+
+    return majority(Field.NAME), majority(Field.ENTITY)
 
 
 def _with_other_spellings(index: Index, hits: Hits, names: list[Name]) -> Hits:

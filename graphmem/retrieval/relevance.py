@@ -12,7 +12,7 @@ from graphmem.retrieval.weights import Scores
 from graphmem.text.terms import is_unspaced
 
 ENOUGH_TERMS = 0.6  # a chunk that holds this share of the question needs no likeness of vectors
-TERMS_AS_COSINE = 0.2  # what one rare term adds to a cosine, if it is the whole question
+TERMS_AS_COSINE = 0.25  # what one rare term adds to a cosine, if it is the whole question
 ABOVE_AVERAGE = 0.2  # how far a cosine must stand above that of the space's average chunk
 UNKNOWN_PAIR = 0.1  # most character pairs that no chunk holds straddle two words
 
@@ -22,7 +22,7 @@ def bears_on(
 ) -> NDArray[np.bool_]:
     """For each row, with its line of `terms`, whether it matches better than chance would."""
     is_pair = np.array([is_unspaced(word) for word in question.words], bool)
-    is_known = np.bincount(question.in_text.which, minlength=len(is_pair)) > 0
+    is_known = question.in_text.frequencies(len(is_pair)) > 0
     weights = question.weights * np.where(is_pair & ~is_known, UNKNOWN_PAIR, 1)
     share = (terms > 0) @ weights / max(weights.sum(), 1e-9)
     bar = _chance_cosine(index, cosines, 2 * is_pair.sum() > len(is_pair))

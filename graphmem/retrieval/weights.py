@@ -23,8 +23,8 @@ WEIGHTS = {
     "one of few": 10.0,
     "early": 3.0,
     "introduced": 1.5,
-    "stated here": 2.0,
-    "stated there": 1.5,
+    "stated here": 3.0,
+    "stated there": 2.0,
     "deep": -3.0,
     # When it was written and, for a message, by whom and amid what
     "date": 5.5,
