@@ -2,7 +2,7 @@
 
     python scripts/benchmarks/conversation.py DATA [--store WHERE] [--messages N]
 
-DATA holds locomo/corpus.jsonl, whose texts are sent as one conversation. No LLM is used.
+DATA holds locomo/*/corpus.jsonl, whose texts are sent as one conversation. No LLM is used.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import numpy as np
 from graphmem import Memory
 
 SAMPLES = 100
-SHORT = 10  # messages in the short conversation
+SHORT = (10, 100)  # messages in the conversations to compare with
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -33,8 +33,10 @@ def spread(times: list[float]) -> dict[str, float]:
 
 
 def messages(data: Path) -> Iterator[dict[str, str]]:
-    with (data / "locomo" / "corpus.jsonl").open(encoding="utf-8") as lines:
-        texts = [json.loads(line)["text"] for line in lines]
+    files = sorted(data.glob("locomo/*/corpus.jsonl"))
+    texts = [json.loads(line)["text"] for file in files for line in file.read_bytes().splitlines()]
+    if not texts:
+        raise SystemExit(f"{data} has no locomo/*/corpus.jsonl.")
     for role, text in zip(cycle(["user", "assistant"]), cycle(texts)):
         yield {"role": role, "content": text}
 
@@ -52,13 +54,17 @@ def measure(memory: Memory, supply: Iterator[dict[str, str]], length: int) -> di
     }
     times = {name: [milliseconds(each) for _ in range(SAMPLES)] for name, each in windows.items()}
 
-    def append_and_find() -> None:
+    times["append"], times["append_until_found"] = [], []
+    for _ in range(SAMPLES):
+        start = time.perf_counter()
         sent = chat.append(next(supply))
+        times["append"].append(1000 * (time.perf_counter() - start))
         assert memory.query(sent.content, space, sources=[sent.source_id]).passages
-
-    times["append_until_found"] = [milliseconds(append_and_find) for _ in range(SAMPLES)]
-    # Back to back, so each competes with the indexing of those before it.
-    times["append"] = [milliseconds(lambda: chat.append(next(supply))) for _ in range(SAMPLES)]
+        times["append_until_found"].append(1000 * (time.perf_counter() - start))
+        memory.wait()
+    # Back to back, each competes with the indexing of those before it.
+    burst = [milliseconds(lambda: chat.append(next(supply))) for _ in range(SAMPLES)]
+    times["append_in_a_burst"] = burst
     memory.wait()
     memory.delete_space(space)
     return {name: spread(each) for name, each in times.items()}
@@ -75,7 +81,7 @@ def main() -> None:
         Memory(options.store or folder, llm_model=None, models={}) as memory,
     ):
         supply = messages(options.data)
-        found = {f"at_{n}": measure(memory, supply, n) for n in (SHORT, options.messages)}
+        found = {f"at_{n}": measure(memory, supply, n) for n in (*SHORT, options.messages)}
     print(json.dumps({"unit": "ms", **found}, indent=2))
 
 
