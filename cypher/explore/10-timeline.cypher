@@ -7,8 +7,9 @@ MATCH (e)-[fact:RELATES]-()
 MATCH (chunk:Chunk {uid: fact.chunk})
 WITH e, fact, chunk, coalesce(fact.since, fact.until, left(chunk.timestamp, 10)) AS date
 WHERE date IS NOT NULL
-WITH e, collect({date: date, fact: fact, source: chunk.source_id}) AS events
-ORDER BY size(events) DESC, e.name LIMIT 1
+WITH e, collect({date: date, fact: fact, source: chunk.source_id}) AS events,
+  count(fact.since) AS selfDated
+ORDER BY selfDated DESC, size(events) DESC, e.name LIMIT 1
 UNWIND events AS event
 WITH event.date AS date, event.fact AS fact, event.source AS source
 RETURN date, startNode(fact).name AS subject, fact.predicate AS predicate,
