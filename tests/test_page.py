@@ -90,10 +90,10 @@ def test_a_dropped_folder_can_be_asked_about_without_an_llm(visit, memory, corpu
     expect(page.get_by_text("GRAPHMEM_LLM_MODEL")).to_be_visible()
     cited = [passage for passage in memory.query(FOUNDER).passages if passage.citation]
     chain = page.get_by_label("Evidence chain")
-    expect(chain.locator(".node")).to_have_count(len(cited))
-    expect(chain.locator(".pill[aria-label='Ingrid Solheim']")).to_be_visible()
+    expect(chain.locator(".node:not(.repeated)")).to_have_count(len(cited))
+    expect(chain.locator(".pill[aria-label='Ingrid Solheim']").first).to_be_visible()
     for passage in cited[:3]:
-        chain.get_by_label(re.compile(f"^{passage.citation}: ")).click()
+        chain.get_by_label(re.compile(f"^{passage.citation}: ")).first.click()
         expect(page.locator("mark")).to_have_js_property("textContent", passage.text)
     page.keyboard.press("Escape")
     expect(page.locator("#reader")).to_be_hidden()

@@ -30,12 +30,19 @@ export class Space extends EventTarget {
 
   post(path, value = {}, signal) {
     const headers = { "Content-Type": "application/json" };
-    return request(this.#url(path), { method: "POST", headers, body: JSON.stringify(value), signal });
+    return request(this.#url(path), {
+      method: "POST",
+      headers,
+      body: JSON.stringify(value),
+      signal,
+    });
   }
 
   async upload(name, body) {
     const headers = { "Content-Type": "application/octet-stream" };
-    return (await request(this.#url(["files"], { name }), { method: "POST", headers, body })).json();
+    return (
+      await request(this.#url(["files"], { name }), { method: "POST", headers, body })
+    ).json();
   }
 
   delete(path) {
@@ -56,7 +63,7 @@ export class Space extends EventTarget {
 export async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
+  for (let read; !(read = await reader.read()).done;) {
     const blocks = (rest + read.value).split("\n\n");
     rest = blocks.pop();
     for (const block of blocks) {
@@ -88,5 +95,8 @@ async function request(url, options = {}) {
   if (response.ok) return response;
   if (response.status === 401 && (await replaceKey(used))) return request(url, options);
   const body = await response.json().catch(() => null); // a proxy's error is not JSON
-  throw new ApiError(body?.error?.message ?? `The service answered ${response.status}.`, response.status);
+  throw new ApiError(
+    body?.error?.message ?? `The service answered ${response.status}.`,
+    response.status,
+  );
 }

@@ -43,23 +43,27 @@ function open(name) {
   const opened = (space = new Space(name));
   views = {};
   names = [...new Set([...names, name])].sort();
-  put($("#space"), names.map((each) => h("option", { value: each, selected: each === name }, clip(each, 60))));
+  put(
+    $("#space"),
+    names.map((each) => h("option", { value: each, selected: each === name }, clip(each, 60))),
+  );
   opened.addEventListener("change", () => opened === space && refresh());
   showCounts();
 }
 
-/** Hidden views may still hold a deleted text, so they are made afresh. */
+/** A view may hold a deleted text, so all but uploads and an open chat are made afresh. */
 function refresh() {
-  for (const [name, { element }] of Object.entries(views)) {
-    if (name !== "sources" && !element.isConnected) delete views[name];
-  }
+  views = { sources: views.sources, chat: views.chat?.element.isConnected ? views.chat : null };
   showCounts();
 }
 
 function showCounts() {
   fill($("#counts"), async (signal) => {
     const status = await space.get([], {}, signal).catch(() => null); // the view reports failures
-    return status && joined(count(status.sources, "source"), count(status.entities, "entity", "entities"));
+    return (
+      status &&
+      joined(count(status.sources, "source"), count(status.entities, "entity", "entities"))
+    );
   });
 }
 

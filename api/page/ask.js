@@ -14,8 +14,14 @@ export function askView(space) {
   const input = field("Ask a question", { type: "search" });
   const results = h("div", { class: "stack" });
   const ask = (question) => fill(results, (signal) => answer(space, question, signal));
-  const submit = () => (input.value === here().q ? ask(input.value) : go("ask", space.name, { q: input.value }));
-  const bar = form({ class: "bar", role: "search" }, submit, input, h("button", { class: "primary" }, "Ask"));
+  const submit = () =>
+    input.value === here().q ? ask(input.value) : go("ask", space.name, { q: input.value });
+  const bar = form(
+    { class: "bar", role: "search" },
+    submit,
+    input,
+    h("button", { class: "primary" }, "Ask"),
+  );
   let asked = null;
 
   function show({ q }) {
@@ -30,11 +36,22 @@ export function askView(space) {
 async function welcome(space, signal) {
   const [largest] = await space.get(["communities"], { limit: 1 }, signal).catch(ifMissing([]));
   if (!largest) return nothingYet(space);
-  const ideas = ["What are the main themes?", ...largest.entities.slice(0, 2).map(({ name }) => `What is known about ${name}?`)];
+  const ideas = [
+    "What are the main themes?",
+    ...largest.entities.slice(0, 2).map(({ name }) => `What is known about ${name}?`),
+  ];
   return empty(
     "Ask what this space knows",
-    h("p", {}, "An answer may lie across several documents. You will see the chain that joins them, and every passage in its source."),
-    h("ul", { class: "chips" }, ideas.map((q) => h("li", {}, h("a", { href: href("ask", space.name, { q }) }, q)))),
+    h(
+      "p",
+      {},
+      "An answer may lie across several documents. You will see the chain that joins them, and every passage in its source.",
+    ),
+    h(
+      "ul",
+      { class: "chips" },
+      ideas.map((q) => h("li", {}, h("a", { href: href("ask", space.name, { q }) }, q))),
+    ),
   );
 }
 
@@ -44,7 +61,10 @@ async function answer(space, question, signal) {
   const stream = events(response);
   const result = (await stream.next()).value.data;
   if (!result.found) {
-    return empty("Nothing here bears on that", h("p", {}, "Try other words or a name, or pick another space."));
+    return empty(
+      "Nothing here bears on that",
+      h("p", {}, "Try other words or a name, or pick another space."),
+    );
   }
   const cited = byNumber([...result.facts, ...result.communities, ...result.passages]);
   const lead = hasModel ? written(space, stream, cited) : withoutModel();
@@ -75,7 +95,12 @@ const withoutModel = () =>
 
 /** The answer's card, which fills as the model writes. */
 function written(space, stream, cited) {
-  const element = h("div", { class: "card answer text", dir: "auto", "aria-live": "polite", "aria-busy": "true" });
+  const element = h("div", {
+    class: "card answer text",
+    dir: "auto",
+    "aria-live": "polite",
+    "aria-busy": "true",
+  });
   async function follow() {
     let text = "";
     for await (const { type, data } of stream) {
@@ -89,18 +114,30 @@ function written(space, stream, cited) {
 }
 
 function evidence(space, result) {
-  const [passages, topics] = [result.passages, result.communities].map((items) => items.filter((item) => item.citation));
+  const [passages, topics] = [result.passages, result.communities].map((items) =>
+    items.filter((item) => item.citation),
+  );
   const facts = result.facts.filter((fact) => fact.citation);
-  const cards = [...passages.map((passage) => passageCard(space, passage)), ...topics.map((topic) => topicCard(space, topic))];
+  const cards = [
+    ...passages.map((passage) => passageCard(space, passage)),
+    ...topics.map((topic) => topicCard(space, topic)),
+  ];
   return [
     passages.length > 0 && section("Evidence chain", chainGraph(space, result, passages)),
-    section(joined("Context", count(result.context_tokens, "token")), h("ol", { class: "context" }, cards)),
+    section(
+      joined("Context", count(result.context_tokens, "token")),
+      h("ol", { class: "context" }, cards),
+    ),
     facts.length > 0 && section("Facts", factList(space, facts)),
   ];
 }
 
 function passageCard(space, passage) {
-  const details = joined(passage.location, day(passage.timestamp), passage.why.entity && `through ${passage.why.entity}`);
+  const details = joined(
+    passage.location,
+    day(passage.timestamp),
+    passage.why.entity && `through ${passage.why.entity}`,
+  );
   const card = contextCard(space, passage, passageTitle(passage), details, preview(passage.text));
   card.addEventListener("click", (event) => {
     if (!event.target.closest("button") && getSelection().isCollapsed) openSource(space, passage);
@@ -108,12 +145,19 @@ function passageCard(space, passage) {
   return card;
 }
 
-const topicCard = (space, topic) => contextCard(space, topic, topic.title, "summary of a community", topic.summary);
+const topicCard = (space, topic) =>
+  contextCard(space, topic, topic.title, "summary of a community", topic.summary);
 
 const contextCard = (space, item, title, details, text) =>
   h(
     "li",
     { class: "card" },
-    h("div", { class: "row" }, citation(space, item), h("h3", { dir: "auto" }, title), h("span", { class: "muted" }, details)),
+    h(
+      "div",
+      { class: "row" },
+      citation(space, item),
+      h("h3", { dir: "auto" }, title),
+      h("span", { class: "muted" }, details),
+    ),
     h("p", { class: "quote", dir: "auto" }, text),
   );

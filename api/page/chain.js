@@ -8,15 +8,16 @@ import { openSource } from "./reader.js";
 
 const [MARGIN, START, ROW] = [14, 64, 54];
 const [CARD, PILL, GAP] = [176, 148, 20];
+const COLUMNS = 3;
 const STEP = CARD + PILL + 2 * GAP;
 const TOP = MARGIN + ROW / 2;
-const LEGEND = "Dashed: a passage that matches the question. Solid: one that is reached through a shared name.";
-
-/** The top row follows the best passage at each step. */
-const emphasis = ({ y }) => (y === TOP ? "best" : "");
+const LEGEND =
+  "Dashed: a passage that matches the question. Solid: one that is reached through a shared name.";
 
 export function chainGraph(space, result, passages) {
-  const roots = forest(passages);
+  const chains = forest(passages);
+  for (let node = chains[0]; node; node = node.children[0]) node.emphasis = "best";
+  const roots = chains.flatMap((chain) => [chain, ...wrap(chain)]);
   let rows = 0;
   let width = 0;
 
@@ -29,16 +30,22 @@ export function chainGraph(space, result, passages) {
 
   function draw(node) {
     const links = [...Map.groupBy(node.children, (child) => child.via)];
-    return [links.map(([name, children]) => link(node, name, children)), card(space, node), node.children.map(draw)];
+    return [
+      links.map(([name, children]) => link(node, name, children)),
+      card(space, node),
+      node.children.map(draw),
+    ];
   }
 
   function link(node, name, children) {
-    const entity = result.entities.find((each) => each.name === name || each.aliases.includes(name));
+    const entity = result.entities.find(
+      (each) => each.name === name || each.aliases.includes(name),
+    );
     const box = { x: node.x + CARD + GAP, y: children[0].y, width: PILL };
     const predicate = entity && predicateAt(entity, node.passage, result.facts);
     return [
-      curve({ x: node.x + CARD, y: node.y }, box, emphasis(box)),
-      children.map((child) => curve({ x: box.x + PILL, y: box.y }, child, emphasis(child))),
+      curve({ x: node.x + CARD, y: node.y }, box, children[0].emphasis),
+      children.map((child) => curve({ x: box.x + PILL, y: box.y }, child, child.emphasis)),
       predicate && caption(predicate, box.x + PILL / 2, box.y - 21, PILL),
       pill(entity ?? { name }, box, entityHref(space, entity?.id ?? name)),
     ];
@@ -46,7 +53,11 @@ export function chainGraph(space, result, passages) {
 
   roots.forEach((root) => place(root, START));
   const origin = { x: MARGIN + 14, y: TOP };
-  const shapes = [roots.map((root) => curve(origin, root, `match ${emphasis(root)}`)), questionMark(origin), roots.map(draw)];
+  const shapes = [
+    chains.map((root) => curve(origin, root, `match ${root.emphasis}`)),
+    questionMark(origin),
+    roots.map(draw),
+  ];
   return figure(LEGEND, canvas("Evidence chain", width, ROW * rows + 2 * MARGIN, shapes));
 }
 
@@ -61,10 +72,19 @@ function forest(passages) {
     linked.forEach((other) => free.delete(other));
     const byName = [...Map.groupBy(linked, (other) => sharedName(passage, other))];
     const children = byName.flatMap(([name, others]) => others.map((other) => grow(other, name)));
-    return { passage, via, children };
+    return { passage, via, children, emphasis: "" };
   }
 
   return passages.flatMap((passage) => (free.delete(passage) ? grow(passage) : []));
+}
+
+/** Cuts a chain at the last column, and gives the rest as chains that repeat their first passage. */
+function wrap(node, column = 1) {
+  if (column < COLUMNS) return node.children.flatMap((child) => wrap(child, column + 1));
+  if (!node.children.length) return [];
+  const rest = { ...node, repeated: true };
+  node.children = [];
+  return [rest, ...wrap(rest)];
 }
 
 /** What a passage says of the entity that it leads to. */
@@ -82,21 +102,27 @@ const questionMark = ({ x, y }) =>
     svg("text", { x, y, "text-anchor": "middle" }, "?"),
   );
 
-function card(space, { passage, x, y }) {
+function card(space, { passage, x, y, emphasis, repeated }) {
   const title = passageTitle(passage);
-  const reason = joined(...passage.why.terms) || (passage.why.entity ? "shares a name" : "close in meaning");
+  const reason =
+    joined(...passage.why.terms) || (passage.why.entity ? "shares a name" : "close in meaning");
   const open = (event) => {
     event.preventDefault();
     openSource(space, passage);
   };
   return svg(
     "a",
-    { class: `node ${emphasis({ y })}`, href: "#", "aria-label": `${passage.citation}: ${title}`, onclick: open },
+    {
+      class: repeated ? "node repeated" : `node ${emphasis}`,
+      href: "#",
+      "aria-label": `${passage.citation}: ${title}`,
+      onclick: open,
+    },
     svg("title", {}, title),
     svg("rect", { x, y: y - 22, width: CARD, height: 44, rx: 9 }),
     svg("circle", { cx: x + 19, cy: y, r: 10 }),
     svg("text", { class: "number", x: x + 19, y, "text-anchor": "middle" }, `${passage.citation}`),
     svg("text", { x: x + 36, y: y - 8 }, fit(title, CARD - 41)),
-    caption(reason, x + 36, y + 9, CARD - 44, "start"),
+    caption(repeated ? "continued" : reason, x + 36, y + 9, CARD - 44, "start"),
   );
 }

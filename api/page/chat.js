@@ -21,7 +21,9 @@ export function chatView(space) {
 
   function list(offset = 0) {
     fill(listing, async (signal) => {
-      const found = await space.get(["conversations"], { offset, limit: PAGE + 1 }, signal).catch(ifMissing([]));
+      const found = await space
+        .get(["conversations"], { offset, limit: PAGE + 1 }, signal)
+        .catch(ifMissing([]));
       return (
         found.length > 0 &&
         section(

@@ -15,7 +15,8 @@ export function put(element, ...children) {
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return put(element, children);
 }
@@ -40,10 +41,16 @@ export async function fill(element, load) {
 
 export function failure(error, retry) {
   const mayPass = retry && ![404, 413, 422].includes(error.status);
-  return h("p", { class: "failure", role: "alert" }, error.message, mayPass && button("Try again", retry));
+  return h(
+    "p",
+    { class: "failure", role: "alert" },
+    error.message,
+    mayPass && button("Try again", retry),
+  );
 }
 
-export const button = (label, onclick, kind) => h("button", { type: "button", class: kind, onclick }, label);
+export const button = (label, onclick, kind) =>
+  h("button", { type: "button", class: kind, onclick }, label);
 
 export const section = (title, ...content) => h("section", {}, h("h2", {}, title), content);
 
@@ -58,4 +65,11 @@ export function form(attributes, submit, ...children) {
 }
 
 export const field = (label, more) =>
-  h("input", { "aria-label": label, placeholder: label, dir: "auto", autocomplete: "off", required: true, ...more });
+  h("input", {
+    "aria-label": label,
+    placeholder: label,
+    dir: "auto",
+    autocomplete: "off",
+    required: true,
+    ...more,
+  });

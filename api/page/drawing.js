@@ -7,7 +7,11 @@ const FONT_SIZE = 12.5; // as in graphs.css
 
 /** Scales with the page, and scrolls where it would become too small to read. */
 export function canvas(label, width, height, ...shapes) {
-  const drawing = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": label }, shapes);
+  const drawing = svg(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": label },
+    shapes,
+  );
   drawing.style.maxWidth = `${width}px`;
   drawing.style.minWidth = `${width * 0.78}px`;
   return drawing;
@@ -29,11 +33,19 @@ export function fit(text, width, weight = 500) {
 
 export function curve(from, to, kind = "") {
   const middle = (from.x + to.x) / 2;
-  return svg("path", { class: `edge ${kind}`, d: `M${from.x} ${from.y}C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}` });
+  return svg("path", {
+    class: `edge ${kind}`,
+    d: `M${from.x} ${from.y}C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`,
+  });
 }
 
 export const caption = (text, x, y, width, anchor = "middle") =>
-  svg("text", { class: "caption", x, y, "text-anchor": anchor }, fit(text, width * 1.1, 400), svg("title", {}, text));
+  svg(
+    "text",
+    { class: "caption", x, y, "text-anchor": anchor },
+    fit(text, width * 1.1, 400),
+    svg("title", {}, text),
+  );
 
 /** An entity, whose left end is at `x`. */
 export function pill({ name, type }, { x, y, width }, href) {

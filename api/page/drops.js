@@ -23,14 +23,17 @@ async function filesOf(entries) {
   const read = async (entry) =>
     entry.isDirectory
       ? filesOf(await childrenOf(entry))
-      : { name: entry.fullPath.slice(1), file: await new Promise((...ends) => entry.file(...ends)) };
+      : {
+          name: entry.fullPath.slice(1),
+          file: await new Promise((...ends) => entry.file(...ends)),
+        };
   return (await Promise.all(entries.map(read))).flat();
 }
 
 async function childrenOf(folder) {
   const reader = folder.createReader();
   const children = [];
-  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length;) {
     children.push(...batch);
   }
   return children.filter((child) => !child.name.startsWith("."));

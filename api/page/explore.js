@@ -14,22 +14,39 @@ const CARDS = 12;
 
 export function exploreView(space) {
   const input = field("Find an entity by name", { type: "search" });
-  const search = form({ role: "search" }, () => go("explore", space.name, { entity: input.value }), input);
-  const side = h("nav", { class: "side tree", "aria-label": "Communities" }, search, section("Communities", communityTree(space)));
+  const search = form(
+    { role: "search" },
+    () => go("explore", space.name, { entity: input.value }),
+    input,
+  );
+  const side = h(
+    "nav",
+    { class: "side tree", "aria-label": "Communities" },
+    search,
+    section("Communities", communityTree(space)),
+  );
   const focus = h("article", { class: "stack" });
 
   async function showEntity(name, limit) {
     await fill(focus, async (signal) => {
       const entity = await space.get(["entities", name], { limit }, signal);
       const hasMore = entity.facts.length === limit && limit < MOST_FACTS;
-      return entityPage(space, entity, hasMore && button("Show more facts", () => showEntity(name, MOST_FACTS)));
+      return entityPage(
+        space,
+        entity,
+        hasMore && button("Show more facts", () => showEntity(name, MOST_FACTS)),
+      );
     });
   }
 
   async function show({ entity, community }) {
-    for (const item of side.querySelectorAll("[data-id]")) item.ariaCurrent = `${item.dataset.id === (entity ?? community)}`;
+    for (const item of side.querySelectorAll("[data-id]"))
+      item.ariaCurrent = `${item.dataset.id === (entity ?? community)}`;
     if (entity) await showEntity(entity, FIRST_FACTS);
-    else await fill(focus, (signal) => (community ? communityPage(space, community, signal) : overview(space, signal)));
+    else
+      await fill(focus, (signal) =>
+        community ? communityPage(space, community, signal) : overview(space, signal),
+      );
     if (entity) focus.firstElementChild?.scrollIntoView({ block: "nearest" });
   }
 
@@ -38,20 +55,25 @@ export function exploreView(space) {
 
 async function overview(space, signal) {
   const tops = await space.get(["communities"], { limit: CARDS }, signal).catch(ifMissing([]));
-  return tops.length ? section("Largest communities", communityCards(space, tops)) : nothingYet(space);
+  return tops.length
+    ? section("Largest communities", communityCards(space, tops))
+    : nothingYet(space);
 }
 
 async function communityPage(space, root, signal) {
   const [community] = await space.get(["communities"], { root, depth: 2, limit: CARDS }, signal);
   const { children, entities, source_ids: sourceIds } = community;
   const trail = community.parent ? [{ id: community.parent, title: "Parent community" }] : [];
-  const parts = community.child_count && count(community.child_count, "smaller community", "smaller communities");
+  const parts =
+    community.child_count &&
+    count(community.child_count, "smaller community", "smaller communities");
   return [
     heading(space, trail, community.title, joined(count(community.size, "passage"), parts)),
     h("p", { class: "card text", dir: "auto" }, community.summary),
     entities.length > 0 && section("Most mentioned", entityChips(space, entities.slice(0, CHIPS))),
     children.length > 0 && section("Largest communities within", communityCards(space, children)),
-    sourceIds.length > 0 && section("The summary is drawn from", sourceChips(space, sourceIds.slice(0, CHIPS))),
+    sourceIds.length > 0 &&
+      section("The summary is drawn from", sourceChips(space, sourceIds.slice(0, CHIPS))),
   ];
 }
 
@@ -63,7 +85,8 @@ function entityPage(space, entity, moreFacts) {
     entity.neighbours.length > 0 && neighbourhoodGraph(space, entity),
     entity.facts.length > 0 && section("Facts", factList(space, entity.facts), moreFacts),
     section("Mentioned in", sourceChips(space, entity.source_ids)),
-    entity.namesakes.length > 0 && section("Others of this name", entityChips(space, entity.namesakes)),
+    entity.namesakes.length > 0 &&
+      section("Others of this name", entityChips(space, entity.namesakes)),
   ];
 }
 

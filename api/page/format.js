@@ -1,13 +1,19 @@
 // Numbers, dates and names as people read them.
 
-export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+export const count = (n, one, many = `${one}s`) =>
+  `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 
 export const day = (moment) => moment?.slice(0, 10);
 
 export const joined = (...parts) => [...new Set(parts.filter(Boolean))].join(" · ");
 
 export const clip = (text, most) =>
-  text.length > most ? `${text.slice(0, most).replace(/[\uD800-\uDBFF]$/, "").trimEnd()}…` : text;
+  text.length > most
+    ? `${text
+        .slice(0, most)
+        .replace(/[\uD800-\uDBFF]$/, "")
+        .trimEnd()}…`
+    : text;
 
 /** A text without its opening Markdown heading, for places that show the title anyway. */
 export const preview = (text) => text.replace(/^#{1,6} [^\n]*\n+(?=\S)/, "");

@@ -3,8 +3,9 @@
 import { canvas, caption, curve, figure, pill } from "./drawing.js";
 import { entityHref } from "./parts.js";
 
-const MOST = 14;
-const LEGEND = "Solid: a fact, read from left to right. Dashed: a shared passage, or a fact that no longer holds.";
+const MOST = 7; // on each side
+const LEGEND =
+  "Solid: a fact, read from left to right. Dashed: a shared passage, or a fact that no longer holds.";
 const [PILL, CENTRE, REACH, LABEL, ROW, MARGIN] = [150, 150, 170, 115, 38, 14];
 
 export function neighbourhoodGraph(space, entity) {
@@ -23,7 +24,11 @@ export function neighbourhoodGraph(space, entity) {
         curve(hub, { x: bend, y }, kind),
         curve({ x: bend, y }, { x, y }, kind),
         fact && caption(fact.predicate, (x + bend) / 2, y - 9, LABEL - 6),
-        pill(neighbour, { x: direction > 0 ? x : x - PILL, y, width: PILL }, entityHref(space, neighbour.id)),
+        pill(
+          neighbour,
+          { x: direction > 0 ? x : x - PILL, y, width: PILL },
+          entityHref(space, neighbour.id),
+        ),
       ];
     });
   }
@@ -35,10 +40,12 @@ export function neighbourhoodGraph(space, entity) {
 /** Subjects stand left and objects right. Those that only share a passage even out the sides. */
 function sides(entity) {
   const [left, right] = [[], []];
-  for (const neighbour of entity.neighbours.slice(0, MOST)) {
-    const fact = entity.facts.find((each) => [each.subject_id, each.object_id].includes(neighbour.id));
+  for (const neighbour of entity.neighbours) {
+    const fact = entity.facts.find((each) =>
+      [each.subject_id, each.object_id].includes(neighbour.id),
+    );
     const isLeft = fact ? fact.subject_id === neighbour.id : left.length < right.length;
     (isLeft ? left : right).push({ neighbour, fact });
   }
-  return [left, right];
+  return [left.slice(0, MOST), right.slice(0, MOST)];
 }

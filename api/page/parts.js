@@ -13,24 +13,51 @@ export const entityChips = (space, entities) =>
     "ul",
     { class: "chips" },
     entities.map((entity) =>
-      h("li", {}, h("a", { href: entityHref(space, entity.id), "data-type": entity.type }, entityName(entity))),
+      h(
+        "li",
+        {},
+        h(
+          "a",
+          { href: entityHref(space, entity.id), "data-type": entity.type },
+          entityName(entity),
+        ),
+      ),
     ),
   );
 
 export const sourceChips = (space, ids) =>
-  h("ul", { class: "chips" }, ids.map((id) => h("li", {}, button(clip(id, 60), () => openSource(space, { source_id: id })))));
+  h(
+    "ul",
+    { class: "chips" },
+    ids.map((id) =>
+      h(
+        "li",
+        {},
+        button(clip(id, 60), () => openSource(space, { source_id: id })),
+      ),
+    ),
+  );
 
 /** What each number stands for. A fact shares the number of a passage that states it. */
-export const byNumber = (items) => new Map(items.filter((item) => item.citation).map((item) => [item.citation, item]));
+export const byNumber = (items) =>
+  new Map(items.filter((item) => item.citation).map((item) => [item.citation, item]));
 
 /** The button for a cited passage, fact or community, or for a stored reply's bare source ids. */
 export function citation(space, item) {
   function open() {
     const home = item.space ? new Space(item.space) : space;
     if ("summary" in item) go("explore", home.name, { community: item.id });
-    else openSource(home, item.source_id ? item : (item.evidence?.[0] ?? { source_id: item.source_ids[0] }));
+    else
+      openSource(
+        home,
+        item.source_id ? item : (item.evidence?.[0] ?? { source_id: item.source_ids[0] }),
+      );
   }
-  return h("button", { class: "citation", "aria-label": `Citation ${item.citation}`, onclick: open }, `${item.citation}`);
+  return h(
+    "button",
+    { class: "citation", "aria-label": `Citation ${item.citation}`, onclick: open },
+    `${item.citation}`,
+  );
 }
 
 /** A model's text, in which each known [number] opens its evidence. */
@@ -40,16 +67,31 @@ export const withCitations = (space, text, cited) =>
     return item ? citation(space, item) : piece;
   });
 
-export const factList = (space, facts) => h("ul", { class: "card facts" }, facts.map((fact) => factRow(space, fact)));
+export const factList = (space, facts) =>
+  h(
+    "ul",
+    { class: "card facts" },
+    facts.map((fact) => factRow(space, fact)),
+  );
 
 function factRow(space, fact) {
   const end = (name, id) => (id ? h("a", { href: entityHref(space, id) }, name) : name);
   const evidence = (quote) =>
-    h("button", { class: "link", title: quote.text, onclick: () => openSource(space, quote) }, clip(quote.source_id, 28));
+    h(
+      "button",
+      { class: "link", title: quote.text, onclick: () => openSource(space, quote) },
+      clip(quote.source_id, 28),
+    );
   return h(
     "li",
     { class: fact.superseded && "superseded" },
-    h("span", { class: "claim" }, end(fact.subject, fact.subject_id), ` ${fact.predicate} `, end(fact.object, fact.object_id)),
+    h(
+      "span",
+      { class: "claim" },
+      end(fact.subject, fact.subject_id),
+      ` ${fact.predicate} `,
+      end(fact.object, fact.object_id),
+    ),
     validity(fact) && h("span", { class: "tag" }, validity(fact)),
     h(
       "span",

@@ -15,7 +15,11 @@ export async function openSource(space, quote, { focus = true } = {}) {
   panel().onkeydown = (event) => event.key === "Escape" && leave();
   const title = h("h2", { dir: "auto" }, clip(quote.title || quote.source_id, 200));
   const body = h("div", { class: "body" });
-  const close = h("button", { class: "quiet", "aria-label": "Close the source", onclick: leave }, "✕");
+  const close = h(
+    "button",
+    { class: "quiet", "aria-label": "Close the source", onclick: leave },
+    "✕",
+  );
   put(panel(), h("header", { class: "row spread" }, title, close), body);
   if (focus) panel().focus();
   await fill(body, async () => {
@@ -41,24 +45,39 @@ function marked(text, quote) {
   if (!quote.text) return excerpt(text, 0, 0);
   const start = unitsIn(text, quote.start);
   if (text.startsWith(quote.text, start)) return excerpt(text, start, start + quote.text.length);
-  return [h("p", { class: "notice" }, "This source has changed since it was quoted."), excerpt(text, 0, 0)];
+  return [
+    h("p", { class: "notice" }, "This source has changed since it was quoted."),
+    excerpt(text, 0, 0),
+  ];
 }
 
 function excerpt(text, start, end) {
   const element = h("div", {});
   function draw(wantedFrom, wantedTo) {
     const [from, to] = [boundary(text, wantedFrom), boundary(text, wantedTo)];
-    const mark = end > start && h("mark", {}, text.slice(start, end));
+    const mark = end > start && h("mark", {}, reflow(text.slice(start, end)));
     put(
       element,
       from > 0 && button("Show earlier text", () => draw(from - WINDOW, to)),
-      h("div", { class: "text", dir: "auto" }, text.slice(from, start), mark, text.slice(end, to)),
+      h(
+        "div",
+        { class: "text", dir: "auto" },
+        reflow(text.slice(from, start)),
+        mark,
+        reflow(text.slice(end, to)),
+      ),
       to < text.length && button("Show later text", () => draw(from, to + WINDOW)),
     );
   }
   draw(start - WINDOW, end + WINDOW);
   return element;
 }
+
+/** Prose that was wrapped for a wider column flows here, though its line breaks stay in the text. */
+const reflow = (text) =>
+  text
+    .split(/(?<=.{60})\n(?=\p{L})/u)
+    .map((line, at) => [at > 0 && h("span", { class: "reflowed" }, "\n"), line]);
 
 /** The API counts code points, and JavaScript counts UTF-16 units. */
 function unitsIn(text, codePoints) {

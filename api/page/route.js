@@ -5,7 +5,8 @@ export function here() {
   return { ...Object.fromEntries(new URLSearchParams(query)), view };
 }
 
-export const href = (view, space, params = {}) => `#${view}?${new URLSearchParams({ space, ...params })}`;
+export const href = (view, space, params = {}) =>
+  `#${view}?${new URLSearchParams({ space, ...params })}`;
 
 export function go(...where) {
   location.hash = href(...where);

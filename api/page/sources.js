@@ -18,7 +18,9 @@ export function sourcesView(space) {
   function list(from = offset) {
     offset = from;
     fill(listing, async (signal) => {
-      const found = await space.get(["documents"], { offset, limit: PAGE + 1 }, signal).catch(ifMissing([]));
+      const found = await space
+        .get(["documents"], { offset, limit: PAGE + 1 }, signal)
+        .catch(ifMissing([]));
       if (!found.length) return offset ? list(offset - PAGE) : null;
       return section(
         "Sources, newest first",
@@ -35,7 +37,11 @@ export function sourcesView(space) {
 
   function row(source) {
     const name = clip(source.title || source.id, 200);
-    const details = joined(clip(source.id, 80), source.kind !== "document" && source.kind, day(source.timestamp));
+    const details = joined(
+      clip(source.id, 80),
+      source.kind !== "document" && source.kind,
+      day(source.timestamp),
+    );
     return h(
       "li",
       {},
@@ -46,13 +52,18 @@ export function sourcesView(space) {
         h("p", { class: "muted line", dir: "auto" }, preview(source.text)),
       ),
       h("span", { class: "muted line" }, details),
-      h("button", { class: "quiet", "aria-label": `Delete ${name}`, onclick: () => remove(source.id, name) }, "Delete"),
+      h(
+        "button",
+        { class: "quiet", "aria-label": `Delete ${name}`, onclick: () => remove(source.id, name) },
+        "Delete",
+      ),
     );
   }
 
   async function remove(id, name) {
     const text = `“${name}” will be erased, with every fact and summary that was learned from it.`;
-    if (!(await askFor({ title: "Delete this source?", text, action: "Delete", danger: true }))) return;
+    if (!(await askFor({ title: "Delete this source?", text, action: "Delete", danger: true })))
+      return;
     try {
       await space.delete(["documents", id]);
       put(trouble);
@@ -64,7 +75,14 @@ export function sourcesView(space) {
   }
 
   space.addEventListener("change", () => list());
-  const element = h("div", { class: "view" }, dropZone(sending.add), sending.element, trouble, listing);
+  const element = h(
+    "div",
+    { class: "view" },
+    dropZone(sending.add),
+    sending.element,
+    trouble,
+    listing,
+  );
   return { element, show: () => list(), add: sending.add };
 }
 
@@ -78,7 +96,11 @@ function dropZone(add) {
     "div",
     { class: "empty drop-zone" },
     h("h2", {}, "Drop files or folders here"),
-    h("p", {}, "Text, Markdown, HTML, PDF, Word, PowerPoint, Excel, EPUB, CSV and JSON. A file replaces the one of the same name."),
+    h(
+      "p",
+      {},
+      "Text, Markdown, HTML, PDF, Word, PowerPoint, Excel, EPUB, CSV and JSON. A file replaces the one of the same name.",
+    ),
     button("Choose files", () => input.click(), "primary"),
     input,
   );

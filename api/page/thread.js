@@ -18,11 +18,20 @@ export function thread(space, id) {
   const stop = button("Stop", () => space.post(path("interrupt")).catch(complain));
 
   async function page(from, signal) {
-    const { messages, next } = await space.get(path("messages"), { limit: PAGE, backwards: true, ...from }, signal);
+    const { messages, next } = await space.get(
+      path("messages"),
+      { limit: PAGE, backwards: true, ...from },
+      signal,
+    );
     const showEarlier = async () => earlier.replaceWith(...(await page({ start: next })));
-    const earlier = next !== null && button("Show earlier messages", () => showEarlier().catch(complain), "link");
-    const said = messages.filter((message) => message.role !== "tool" && (message.content || message.error));
-    return [earlier, ...said.map((message) => bubble(space, message, message.citations))].filter(Boolean);
+    const earlier =
+      next !== null && button("Show earlier messages", () => showEarlier().catch(complain), "link");
+    const said = messages.filter(
+      (message) => message.role !== "tool" && (message.content || message.error),
+    );
+    return [earlier, ...said.map((message) => bubble(space, message, message.citations))].filter(
+      Boolean,
+    );
   }
 
   async function say() {
@@ -50,7 +59,13 @@ export function thread(space, id) {
 
   setWriting(false);
   fill(log, (signal) => page({}, signal).catch(ifMissing(welcome()))).then(() => showEnd(log));
-  return h("div", { class: "thread" }, log, trouble, form({ class: "bar" }, say, input, send, stop));
+  return h(
+    "div",
+    { class: "thread" },
+    log,
+    trouble,
+    form({ class: "bar" }, say, input, send, stop),
+  );
 }
 
 async function follow(space, response, log) {
@@ -76,7 +91,11 @@ function bubble(space, { role, name, content, status, error }, cited = []) {
     "div",
     { class: `card message ${role === "user" ? "user" : ""}` },
     note && h("p", { class: "muted" }, note),
-    h("div", { class: "text", dir: "auto" }, withCitations(space, clip(content, LONGEST), byNumber(cited))),
+    h(
+      "div",
+      { class: "text", dir: "auto" },
+      withCitations(space, clip(content, LONGEST), byNumber(cited)),
+    ),
   );
 }
 
@@ -85,5 +104,9 @@ const showEnd = (log) => log.lastElementChild?.scrollIntoView({ block: "nearest"
 const welcome = () =>
   empty(
     "Talk with this space",
-    h("p", {}, "Replies need an LLM, and cite what the space holds. What is said here is remembered in it too."),
+    h(
+      "p",
+      {},
+      "Replies need an LLM, and cite what the space holds. What is said here is remembered in it too.",
+    ),
   );

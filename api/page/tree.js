@@ -20,8 +20,14 @@ function level(load, draw) {
   function show(limit) {
     fill(list, async () => {
       const items = await load(limit + 1);
-      const more = limit + 1 < MOST ? button("Show more", () => show(Math.min(limit * 4, MOST - 1)), "link") : "Find the rest by name.";
-      return [items.slice(0, limit).map((item) => h("li", {}, draw(item))), items.length > limit && h("li", { class: "muted" }, more)];
+      const more =
+        limit + 1 < MOST
+          ? button("Show more", () => show(Math.min(limit * 4, MOST - 1)), "link")
+          : "Find the rest by name.";
+      return [
+        items.slice(0, limit).map((item) => h("li", {}, draw(item))),
+        items.length > limit && h("li", { class: "muted" }, more),
+      ];
     });
   }
   show(FIRST);
@@ -29,11 +35,18 @@ function level(load, draw) {
 }
 
 function branch(space, community) {
-  const fetchBranch = async (params) => (await space.get(["communities"], { root: community.id, ...params }))[0];
+  const fetchBranch = async (params) =>
+    (await space.get(["communities"], { root: community.id, ...params }))[0];
   const inside = () =>
     community.child_count
-      ? level(async (limit) => (await fetchBranch({ depth: 2, limit })).children, (child) => branch(space, child))
-      : level(() => community.entities, (entity) => leaf(space, entity));
+      ? level(
+          async (limit) => (await fetchBranch({ depth: 2, limit })).children,
+          (child) => branch(space, child),
+        )
+      : level(
+          () => community.entities,
+          (entity) => leaf(space, entity),
+        );
   const select = () => {
     if (details.children.length === 1) details.append(inside());
     if (!details.open) location.hash = href("explore", space.name, { community: community.id });
@@ -52,4 +65,13 @@ function branch(space, community) {
 }
 
 const leaf = (space, entity) =>
-  h("a", { class: "line", href: entityHref(space, entity.id), "data-type": entity.type, "data-id": entity.id }, entityName(entity));
+  h(
+    "a",
+    {
+      class: "line",
+      href: entityHref(space, entity.id),
+      "data-type": entity.type,
+      "data-id": entity.id,
+    },
+    entityName(entity),
+  );

@@ -10,12 +10,19 @@ export function uploads(space) {
   const list = h("ul", { class: "uploads" });
   const summary = h("span", { role: "status" });
   const clear = button("Clear", () => summarise(put(list)), "quiet");
-  const element = h("div", { class: "card", hidden: true }, h("div", { class: "row spread" }, summary, clear), list);
+  const element = h(
+    "div",
+    { class: "card", hidden: true },
+    h("div", { class: "row spread" }, summary, clear),
+    list,
+  );
   const waiting = [];
   let running = 0;
 
   function summarise() {
-    const [all, done, failed] = ["li", ".done", ".failed"].map((kind) => list.querySelectorAll(kind).length);
+    const [all, done, failed] = ["li", ".done", ".failed"].map(
+      (kind) => list.querySelectorAll(kind).length,
+    );
     summary.textContent = `${done} of ${count(all, "file")} ready${failed ? `, ${failed} failed` : ""}`;
     element.hidden = !all;
     clear.hidden = done + failed < all;
@@ -62,12 +69,17 @@ async function send(space, name, file, show) {
     let job = await space.upload(name, file);
     const problems = job.problems; // of reading the file, which only this first reply knows
     while (job.state !== "done") {
-      show(job.state, job.stalled || describe(job), (job.searchable + job.finished) / (2 * job.total));
+      show(
+        job.state,
+        job.stalled || describe(job),
+        (job.searchable + job.finished) / (2 * job.total),
+      );
       await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
       job = await space.get(["jobs", job.id]);
     }
     const [first, ...others] = [...problems, ...job.problems];
-    const trouble = first && `; ${count(others.length + 1, "problem")}. ${first.where}: ${first.cause}`;
+    const trouble =
+      first && `; ${count(others.length + 1, "problem")}. ${first.where}: ${first.cause}`;
     show("done", `Ready: ${count(job.total, "source")}${trouble ?? ""}`, 1);
     space.changed();
   } catch (error) {
@@ -76,4 +88,6 @@ async function send(space, name, file, show) {
 }
 
 const describe = ({ state, searchable, finished, total }) =>
-  state === "queued" ? `Indexing: ${searchable} of ${total}` : `Searchable; learning facts: ${finished} of ${total}`;
+  state === "queued"
+    ? `Indexing: ${searchable} of ${total}`
+    : `Searchable; learning facts: ${finished} of ${total}`;
