@@ -30,6 +30,9 @@ services:
     environment:
       NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?set NEO4J_PASSWORD to 8 or more characters}
       NEO4J_dbms_usage__report_enabled: "false"
+      # Without this, Neo4j Browser loads analytics and fonts from other sites.
+      NEO4J_dbms_security_http__static__content__security__policy__header: >-
+        default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob: ws://localhost:7687 ws://127.0.0.1:7687
     ports:
       - 127.0.0.1:7474:7474 # Neo4j Browser
       - 127.0.0.1:7687:7687

@@ -42,13 +42,13 @@ class Lifetime(Request):
     ttl: Ttl | None
 
 
-class Paging(Request, defer_build=False):  # FastAPI needs query parameters built
+class Paging(Request):
     start: Index | None = Field(None, description="An index; by default the first or the last.")
     limit: int = Field(100, ge=1, le=MOST_MESSAGES)
     backwards: bool = Field(False, description="Page from the end; each page is still in order.")
 
 
-class Extent(Request, defer_build=False):
+class Extent(Request):
     last: int | None = Field(None, ge=0, le=MOST_MESSAGES, description="Besides system messages.")
     max_tokens: int | None = Field(None, ge=1, le=10 * limits.CONTEXT_TOKENS)
     summary: bool = True

@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from graphmem.batching import packed
 from graphmem.conversations.log import Log
 from graphmem.conversations.messages import Message
 from graphmem.models.chat import Chat
@@ -89,16 +90,7 @@ def _line(message: Message, tokens: int) -> str:
 
 
 def _batches(messages: Iterable[Message], room: int) -> Iterator[list[Message]]:
-    batch, used = list[Message](), 0
-    for message in messages:
-        cost = min(message.cost, LINE_TOKENS + 10)
-        if batch and used + cost > room:
-            yield batch
-            batch, used = [], 0
-        batch.append(message)
-        used += cost
-    if batch:
-        yield batch
+    return packed(messages, lambda message: min(message.cost, LINE_TOKENS + 10), room)
 
 
 def _prompt(earlier: str, batch: list[Message]) -> list[dict[str, str]]:

@@ -32,19 +32,22 @@ facts: one or two for each sentence, as "subject | relation | object". \
 Use names, not pronouns; I is the speaker.
 Add since= or until= if a time is given, as written.
 Add slot= only if the object is the subject's {slots}."""
+# Small models follow the example more than the rules: each fact in it must be worth imitating.
 _EXAMPLE = """\
 2 passages:
-<1>
-Ada Voss lives in Lyon and loves jazz. She joined Kemco in 1998.
+<1> Kemco
+Kemco is a maker of gliders based in Lyon. It was founded by Ada Voss, who studied at Rhone College \
+and loves jazz. Its engines come from Turbex.
 <2> Bo says:
-I moved to Perth last week with my son Eli."""
+I moved to Perth last week."""
 _EXAMPLE_REPLY = (
-    '{"passages":[{"id":1,"entities":["Ada Voss | Person","Lyon | Place","Kemco | Organization"],'
-    '"facts":["Ada Voss | lives in | Lyon | slot=residence","Ada Voss | loves | jazz",'
-    '"Ada Voss | joined | Kemco | slot=employer | since=1998"]},'
-    '{"id":2,"entities":["Bo | Person","Perth | Place","Eli | Person"],'
-    '"facts":["Bo | moved to | Perth | slot=residence | since=last week",'
-    '"Eli | is the son of | Bo"]}]}'
+    '{"passages":[{"id":1,"entities":["Kemco | Organization","Lyon | Place","Ada Voss | Person",'
+    '"Rhone College | Organization","Turbex | Organization"],"facts":['
+    '"Kemco | is based in | Lyon | slot=headquarters","Kemco | makes | gliders",'
+    '"Kemco | was founded by | Ada Voss","Ada Voss | studied at | Rhone College",'
+    '"Ada Voss | loves | jazz","Kemco | gets engines from | Turbex"]},'
+    '{"id":2,"entities":["Bo | Person","Perth | Place"],"facts":['
+    '"Bo | moved to | Perth | slot=residence | since=last week"]}]}'
 )
 
 # However wide the window, models skip more of what they read as a batch grows past these.

@@ -136,8 +136,7 @@ def source(space: Space, id: str) -> SourceInfo:
 def sources(space: Space, offset: int, limit: int) -> list[SourceInfo]:
     with space.reading():
         index = space.index
-        if not len(rows := np.flatnonzero(allowed_rows(index, Filter()))):
-            return []
+        rows = np.flatnonzero(allowed_rows(index, Filter()))
         rows = rows[np.lexsort((index["position"][rows], -index["learned"][rows]))]
         _, firsts = np.unique(index["source"][rows], return_index=True)
         openings = _read(space, rows[np.sort(firsts)[offset : offset + limit]])

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import simsimd
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from graphmem.index.features import HEADER, POSTING, Field
 from graphmem.index.postings import HIT, Keys, Postings, Rows, ranges
 from graphmem.models.embedding import Vectors, quantise
+from graphmem.stores.protocol import Entry
 from graphmem.text.ids import as_id, as_number
 
-Entry = tuple[str, bytes, bytes]  # a chunk's id, vector and features
+_MORE_COLUMNS = {"id": "u8", "alive": "?", "vector": "i1", "scale": "f4", "links_end": "i8"}
 
 
 class Hits(NamedTuple):
@@ -46,11 +47,9 @@ class Index:
     """Rows are only appended. A removed chunk stays as a row that is no longer `alive`."""
 
     def __init__(self) -> None:
-        self._columns = {
-            name: _Column()
-            for name in (*(HEADER.names or ()), "id", "alive", "vector", "scale", "links_end")
-        }
-        self._links = _Column()
+        types = {name: HEADER[name] for name in HEADER.names or ()} | _MORE_COLUMNS
+        self._columns = {name: _Column(type) for name, type in types.items()}
+        self._links = _Column(POSTING)
         self._postings = Postings()
         self.size = 0  # rows, dead ones included
         self.chunks = 0
@@ -171,8 +170,8 @@ def keys_of(ids: Iterable[str]) -> Keys:
 class _Column:
     """An array that grows in amortised constant time."""
 
-    def __init__(self) -> None:
-        self._buffer: NDArray[Any] = np.empty(0, bool)
+    def __init__(self, type: DTypeLike) -> None:
+        self._buffer: NDArray[Any] = np.empty(0, type)
         self.values = self._buffer
 
     def extend(self, more: NDArray[Any]) -> None:

@@ -100,6 +100,10 @@ def embed(chunks: list[Chunk], embedder: Embedder) -> None:
             chunk.embedder, chunk.vector = embedder.name, vector.tobytes()
 
 
+def mark_indexed(edit: Edit, accepted: list[Pending]) -> None:
+    edit.put(Pending, [structs.replace(each, stage="learn") for each in accepted])
+
+
 def next_position(rows: Reader, conversation: str) -> int:
     group = Source(id="", text="", conversation=conversation).group
     last = rows.members(Source, [group], Window(limit=1, backwards=True))
@@ -136,6 +140,7 @@ def _commit(
         edit.delete(Pending, pending)  # this version is the newer
     else:
         sources = {id: source for id, source in sources.items() if pending.get(id) == accepted[id]}
+        mark_indexed(edit, [pending[id] for id in sources])
     sources = _still_supported(edit.rows, sources)
     stored = edit.rows.get(Source, sources)
     _stamp(edit.rows, sources, stored)

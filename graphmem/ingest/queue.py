@@ -5,6 +5,7 @@ and each stage has its own thread, so that a slow model never keeps a new text f
 """
 
 import logging
+import math
 import secrets
 import threading
 import time
@@ -14,24 +15,23 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
-from msgspec import structs
-
 from graphmem import limits
 from graphmem.errors import Busy, GraphmemError, InvalidInput, NotFound
 from graphmem.index.features import Field, State
-from graphmem.ingest.indexing import index_sources
+from graphmem.ingest.indexing import index_sources, mark_indexed
 from graphmem.ingest.intake import Intake, Item
 from graphmem.ingest.learning import Lesson, learn
 from graphmem.ingest.report import IngestReport, Notice
 from graphmem.models.parallel import threads
 from graphmem.rows import Chunk, Pending, Record, Source
 from graphmem.spaces import Edit, Space, Spaces, now, read_record
-from graphmem.stores.protocol import Window
+from graphmem.stores.protocol import Reader, Window
 from graphmem.text.ids import hashed
 
 JOBS = "_jobs"
 JOB_LIFETIME = timedelta(days=7)
 RETRY_SECONDS = 10.0
+GATHER_SECONDS = 0.5  # so that a burst of messages is clustered, and read by the LLM, together
 TURN = 2000  # sources of one space, before the next space's turn
 
 Stage = Literal["index", "learn"]
@@ -109,7 +109,7 @@ class Queue:
         job.stalled = str(next(filter(None, errors), ""))
         return job
 
-    def wake(self, space: str, stage: Stage = "index") -> None:
+    def wake(self, space: str, stage: Stage = "index", delay: float = 0) -> None:
         with self._changed:
             if not self._threads and not self._stopped:
                 self._threads = [
@@ -118,17 +118,24 @@ class Queue:
                 ]
                 for thread in self._threads:
                     thread.start()
-            if (stage, space) not in self._errors or stage == "index":
-                self._due[stage][space] = 0
+            if stage == "index":  # new text is worth a new try at once
+                self._errors.pop((stage, space), None)
+            if (stage, space) not in self._errors:
+                due = self._due[stage]
+                due[space] = min(due.get(space, math.inf), time.monotonic() + delay)
             self._changed.notify_all()
 
     def wait(self, space: str | None = None, stages: Sequence[Stage] = ("index", "learn")) -> None:
         """Until this process has no work left on a space, or raise what is holding it up."""
 
         def is_idle() -> bool:
-            active = [n for s in stages for n, at in self._due[s].items() if not at]
-            active += [name for stage in stages if (name := self._busy[stage]) is not None]
-            return self._stopped or (space not in active if space else not active)
+            waiting = [(s, name) for s in stages for name in self._due[s] if space in (None, name)]
+            waiting = [each for each in waiting if each not in self._errors]
+            for stage, name in waiting:
+                if self._due[stage][name] > time.monotonic():
+                    self.wake(name, stage)  # there is no more to gather
+            busy = [name for stage in stages if (name := self._busy[stage]) is not None]
+            return self._stopped or not (waiting or (space in busy if space else busy))
 
         with self._changed:
             self._changed.wait_for(is_idle)
@@ -220,10 +227,10 @@ class Queue:
                 for _ in index_sources(space, sources, IngestReport(space.name), pool, accepted):
                     if self._stopped:
                         return False
-            with space.writing() as edit:
-                done = _unchanged(edit, accepted)
-                edit.put(Pending, [structs.replace(each, stage="learn") for each in done])
-        self.wake(space.name, "learn")
+            if _unchanged(space.rows, accepted):  # those that were searchable already
+                with space.writing() as edit:
+                    mark_indexed(edit, _unchanged(edit.rows, accepted))
+        self.wake(space.name, "learn", GATHER_SECONDS)
         return len(accepted) == TURN
 
     def _learn(self, space: Space) -> bool:
@@ -234,7 +241,7 @@ class Queue:
             for learner in self._learners:
                 learner(space, [stored[id] for id in accepted if id in stored])
             with space.writing() as edit:
-                edit.delete(Pending, [each.id for each in _unchanged(edit, accepted)])
+                edit.delete(Pending, [each.id for each in _unchanged(edit.rows, accepted)])
             if any(each.job for each in accepted.values()):
                 space.store.scrub()  # a job may have replaced text
         return len(accepted) == TURN
@@ -257,6 +264,6 @@ def _waiting(space: Space, stage: Stage, most: int) -> dict[str, Pending]:
     return {each.id: each for each in space.rows.members(Pending, [stage], Window(limit=most))}
 
 
-def _unchanged(edit: Edit, accepted: dict[str, Pending]) -> list[Pending]:
+def _unchanged(rows: Reader, accepted: dict[str, Pending]) -> list[Pending]:
     """Those that were neither withdrawn nor sent again meanwhile."""
-    return [each for id, each in edit.rows.get(Pending, accepted).items() if each == accepted[id]]
+    return [each for id, each in rows.get(Pending, accepted).items() if each == accepted[id]]

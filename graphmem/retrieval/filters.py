@@ -21,8 +21,6 @@ def allowed_rows(index: Index, wanted: Filter) -> Mask:
         mask[index.lookup(field, list(keys)).rows] = True
         return mask
 
-    if not index.size:
-        return np.zeros(0, bool)
     allowed: Mask = index["alive"] & ~index["archived"]
     if wanted.kinds is None:
         allowed &= index["kind"] != KINDS.index("record")
