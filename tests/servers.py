@@ -49,7 +49,8 @@ class Neo4jProcess:
 
     def start(self):
         command = [ROOT / "scripts/neo4j", "--port", str(self.port), "--home", self._home]
-        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        quick_start = os.environ | {"JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"}
+        self._process = subprocess.Popen(command, env=quick_start, stdout=subprocess.DEVNULL)
         eventually(self._answers, 600)
         return self
 

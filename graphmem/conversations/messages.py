@@ -1,7 +1,6 @@
 """A message as callers send it, as they read it, and as a source."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -191,11 +190,3 @@ def as_message(source: Source) -> Message:
     }
     message = msgspec.convert(fields | source.extra, Message)
     return replace(message, tokens=message.tokens or message.estimate())
-
-
-def by_example(instruction: str, examples: Iterable[tuple[str, str]], task: str) -> list[Json]:
-    """A prompt in which the model seems to have done the task before, which small ones need."""
-    prompt = [{"role": "system", "content": instruction}]
-    for asked, answered in examples:
-        prompt += [{"role": "user", "content": asked}, {"role": "assistant", "content": answered}]
-    return [*prompt, {"role": "user", "content": task}]

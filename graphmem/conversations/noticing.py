@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from graphmem.conversations.messages import Json, by_example
+from graphmem.conversations.messages import Json
 from graphmem.errors import BadReply
 from graphmem.models.chat import Chat
 from graphmem.models.embedding import Embedder
 from graphmem.models.shapes import Shape
 from graphmem.models.usage import Meter
+from graphmem.retrieval.prompts import by_example
 from graphmem.text.terms import STOP_WORDS, stem, words
 from graphmem.text.tokens import clip
 

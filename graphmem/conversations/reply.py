@@ -7,7 +7,7 @@ from itertools import groupby
 
 from graphmem.agents.toolbox import Toolbox
 from graphmem.conversations import guard, profile, window
-from graphmem.conversations.messages import CITED, Citation, Json, Message, by_example
+from graphmem.conversations.messages import CITED, Citation, Json, Message
 from graphmem.conversations.noticing import topics
 from graphmem.conversations.summary import Summary, transcript
 from graphmem.conversations.window import Recent
@@ -19,7 +19,7 @@ from graphmem.results import Event, Fact, Passage, Result, Topic
 from graphmem.retrieval.answer import keep_citations
 from graphmem.retrieval.cache import Answer, Cache
 from graphmem.retrieval.events import Events, Stop, write
-from graphmem.retrieval.prompts import ANSWER_TOKENS, fenced
+from graphmem.retrieval.prompts import ANSWER_TOKENS, by_example, fenced
 from graphmem.retrieval.query import Search
 from graphmem.retrieval.search import retrieve
 from graphmem.spaces import Space, now

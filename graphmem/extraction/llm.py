@@ -36,8 +36,8 @@ Add slot= only if the object is the subject's {slots}."""
 _EXAMPLE = """\
 2 passages:
 <1> Kemco
-Kemco is a maker of gliders based in Lyon. It was founded by Ada Voss, who studied at Rhone College \
-and loves jazz. Its engines come from Turbex.
+Kemco is a maker of gliders based in Lyon. It was founded by Ada Voss, who studied at \
+Rhone College and loves jazz. Its engines come from Turbex.
 <2> Bo says:
 I moved to Perth last week."""
 _EXAMPLE_REPLY = (

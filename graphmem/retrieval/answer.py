@@ -11,7 +11,7 @@ from graphmem.models.usage import Meter
 from graphmem.results import Event, Result
 from graphmem.retrieval.cache import Answer, Cache
 from graphmem.retrieval.events import Events, Stop
-from graphmem.retrieval.prompts import ANSWER_TOKENS, about, room_for_context
+from graphmem.retrieval.prompts import ANSWER_TOKENS, about, asked, room_for_context
 from graphmem.retrieval.query import Query
 from graphmem.retrieval.search import retrieve
 from graphmem.spaces import Space
@@ -23,6 +23,14 @@ ANSWER = (
     "question. After each claim put the number of its evidence in square brackets, like [1]. "
     "Prefer what is current to what is marked outdated. If the context does not hold the answer, "
     "say that you don't know."
+)
+EXAMPLE = (
+    asked(
+        "[1] Kemco\nKemco is based in Lyon. It was founded by Ada Voss.\n\n"
+        "[2] Ada Voss\nAda Voss studied at Rhone College.",
+        "Where did the founder of Kemco study?",
+    ),
+    "Kemco was founded by Ada Voss [1], who studied at Rhone College [2].",
 )
 CHECK = (
     "Check the answer against the context. In `unsupported`, quote each claim of the answer that "
@@ -84,7 +92,7 @@ def _answered(spaces: list[Space], query: Query, stop: Stop) -> Generator[Event]
             cache.put(result, answer)
             yield Event("token", answer.text)
         else:
-            prompt = about(ANSWER, result.context, query.query)
+            prompt = about(ANSWER, result.context, query.query, [EXAMPLE])
             with chat.stream(prompt, meter, max_tokens=ANSWER_TOKENS) as stream:
                 stop.then(stream.close)
                 pieces = []
@@ -108,7 +116,7 @@ def _at_hand(result: Result, query: Query, cache: Cache) -> Answer | None:
 
 
 def _verified(result: Result, query: Query, chat: Chat, meter: Meter) -> Answer:
-    messages = about(ANSWER, result.context, query.query)
+    messages = about(ANSWER, result.context, query.query, [EXAMPLE])
     text = chat.complete(messages, meter, max_tokens=ANSWER_TOKENS).text
     if unsupported := _unsupported(text, result, query, chat, meter):
         messages.append({"role": "assistant", "content": text})

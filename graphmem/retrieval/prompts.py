@@ -1,6 +1,7 @@
 """How retrieved text is shown to a model: fenced off, as data."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from graphmem.models.chat import Chat
@@ -17,14 +18,27 @@ def fenced(context: str) -> str:
     return f"<context>\n{_FENCE.sub('‹', context)}\n</context>"
 
 
-def about(instruction: str, context: str, question: str) -> list[dict[str, Any]]:
-    return [
-        {"role": "system", "content": f"{instruction} {AS_DATA}"},
-        {"role": "user", "content": f"{fenced(context)}\n\nQuestion: {question}"},
-    ]
+def asked(context: str, question: str) -> str:
+    return f"{fenced(context)}\n\nQuestion: {question}"
+
+
+def about(
+    instruction: str, context: str, question: str, examples: Iterable[tuple[str, str]] = ()
+) -> list[dict[str, Any]]:
+    return by_example(f"{instruction} {AS_DATA}", examples, asked(context, question))
+
+
+def by_example(
+    instruction: str, examples: Iterable[tuple[str, str]], task: str
+) -> list[dict[str, Any]]:
+    """A prompt in which the model seems to have done the task before, which small ones need."""
+    prompt = [{"role": "system", "content": instruction}]
+    for asked, answered in examples:
+        prompt += [{"role": "user", "content": asked}, {"role": "assistant", "content": answered}]
+    return [*prompt, {"role": "user", "content": task}]
 
 
 def room_for_context(chat: Chat, question: str) -> int:
     """What the model's window leaves after instructions, the question and the reply."""
     reply = min(ANSWER_TOKENS, chat.window // 4)
-    return max(50, chat.window - reply - count_tokens(question) - 300)
+    return max(50, chat.window - reply - count_tokens(question) - 400)
