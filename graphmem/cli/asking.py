@@ -132,5 +132,7 @@ def evaluate(
     from graphmem.readers.lines import json_objects
 
     lines = json_objects(decode(io.BytesIO(questions.read())).split("\n"))
-    scores = memory.evaluate(lines, space, **options, **({"answer": False} if no_answer else {}))
+    if no_answer:
+        options["answer"] = False
+    scores = memory.evaluate(lines, space, **options)
     (print_json if as_json else show.scores)(scores)

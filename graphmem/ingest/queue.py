@@ -134,7 +134,7 @@ class Queue:
             for stage, name in waiting:
                 if self._due[stage][name] > time.monotonic():
                     self.wake(name, stage)  # there is no more to gather
-            busy = [name for stage in stages if (name := self._busy[stage]) is not None]
+            busy = {self._busy[stage] for stage in stages} - {None}
             return self._stopped or not (waiting or (space in busy if space else busy))
 
         with self._changed:

@@ -8,7 +8,7 @@ import msgspec
 from graphmem.errors import InvalidInput
 
 
-def json_objects(lines: Iterable[str] | Iterable[bytes]) -> Iterator[dict[str, Any]]:
+def json_objects(lines: Iterable[str | bytes]) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():

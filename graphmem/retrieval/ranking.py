@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphmem.index.features import Field
 from graphmem.index.index import Index
 from graphmem.index.postings import Keys, Rows
 from graphmem.models.embedding import Vectors
@@ -20,6 +21,7 @@ from graphmem.retrieval.weights import WEIGHTS, Scores, weigh
 
 FIRST_PASS = 80  # chunks that are scored in full
 FAR_BEHIND = 8  # in log-odds; a chunk this far behind the best is not worth its tokens
+FEW = 4  # when no more chunks mention what the question names, each of them is relevant
 HALF_SCORE = 15  # the log-odds that are reported as a score of 0.5
 
 PerRow = NDArray[np.float32]
@@ -146,7 +148,9 @@ def _explain(search: Search, cosines: PerRow, standing: _Standing, top: float) -
     held, is_linked = terms[candidates.lines(rows)] > 0, standing.links > 0
     # Once something bears on the question, a shared term or name is reason enough for the rest.
     is_supported = bears[candidates.lines(rows)] | held.any(axis=1) | is_linked
-    is_relevant = bears.any() & is_supported & (standing.behind < FAR_BEHIND)
+    named = [name.entity for name in question.names if name.is_proper]
+    is_one_of_few = np.isin(rows, index.lookup(Field.ENTITY, named, FEW).rows)
+    is_relevant = bears.any() & ((is_supported & (standing.behind < FAR_BEHIND)) | is_one_of_few)
     odds = np.logaddexp(0, top - standing.behind)
     return [
         Ranked(

@@ -15,6 +15,7 @@ from graphmem.retrieval.prompts import about, room_for_context
 from graphmem.text.tokens import clip
 
 CANDIDATES = 30
+RANK_OFFSET = 3  # of reciprocal rank fusion
 
 PROMPT = (
     "List the numbers of the passages that help to answer the question, the most helpful first. "
@@ -43,14 +44,19 @@ def by_llm(result: Result, question: str, chat: Chat, meter: Meter) -> None:
 
 
 def by_cross_encoder(result: Result, question: str, model: str) -> None:
-    """Blended with the first score: a later hop seldom looks like an answer when read alone."""
-    if result.passages:
-        pairs = [(question, _text(passage)) for passage in result.passages]
-        logits = np.asarray(_cross_encoder(model).predict(pairs, show_progress_bar=False))
-        spread = (logits - logits.min()) / max(float(np.ptp(logits)), 1e-9)
-        for passage, logit in zip(result.passages, logits, strict=True):
-            passage.relevant |= bool(logit > 0)
-        _reorder(result, ((spread + [p.score for p in result.passages]) / 2).tolist())
+    """Fused with the first order. A later hop is read after the passage that led to it, since
+    alone it seldom looks like an answer."""
+    if not result.passages:
+        return
+    texts = {passage.id: _text(passage) for passage in result.passages}
+    pairs = [
+        (question, f"{texts.get(passage.why.from_passage or '', '')} {texts[passage.id]}")
+        for passage in result.passages
+    ]
+    logits = np.asarray(_cross_encoder(model).predict(pairs, show_progress_bar=False))
+    places = np.argsort(np.argsort(-logits, kind="stable"))
+    fused = 1 / (RANK_OFFSET + places) + 1 / (RANK_OFFSET + np.arange(len(places)))
+    _reorder(result, (fused * RANK_OFFSET / 2).tolist())
 
 
 def _reorder(result: Result, scores: list[float]) -> None:
