@@ -54,24 +54,24 @@ UNWIND $uids AS uid MATCH (:Source {uid: uid})<-[:RESTS_ON]-(n)
 WITH DISTINCT n RETURN [n:Source, properties(n)]
 
 // name: put
+// Each put also drops the links that the row owns; a `link_` query then makes the new ones.
 UNWIND $rows AS row MERGE (n:_Label_ {uid: row.uid}) SET n = row
+WITH n MATCH (n)-[r:MENTIONS|RESTS_ON|PART_OF]->() DELETE r
 
 // name: put_entities
 UNWIND $rows AS row MERGE (n:Name {uid: row.uid}) SET n = row
 REMOVE n:_Types_ SET n:Entity:_Label_
+WITH n MATCH (n)-[r:SAME_AS]->() DELETE r
 
 // name: put_merged_names
 UNWIND $rows AS row MERGE (n:Name {uid: row.uid}) SET n = row REMOVE n:Entity:_Types_
+WITH n MATCH (n)-[r:SAME_AS]->() DELETE r
 
 // name: delete
 UNWIND $uids AS uid MATCH (n:_Label_ {uid: uid}) DETACH DELETE n
 
 // name: unlink_facts
 UNWIND $uids AS uid MATCH ()-[r:RELATES {chunk: uid}]->() DELETE r
-
-// name: unlink
-UNWIND $uids AS uid
-MATCH (:_Label_ {uid: uid})-[r:MENTIONS|RESTS_ON|SAME_AS|PART_OF]->() DELETE r
 
 // name: link_evidence
 UNWIND $links AS link MATCH (n:_Label_ {uid: link[0]})

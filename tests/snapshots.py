@@ -34,7 +34,7 @@ def check_hierarchy(memory, space="default"):
         e["id"] for e in of["entity"]
     )
     members = sorted(id for node in nodes for id in node.get("chunk_ids", []))
-    assert members == sorted(chunk["id"] for chunk in of["chunk"])
+    assert members == sorted(c["id"] for c in of["chunk"] if c["source_kind"] != "record")
     for node in nodes:
         children = [child for child in nodes if child["parent"] == node["id"]]
         assert node["title"] and node["summary"]

@@ -1,5 +1,6 @@
 """Chat and embedding calls, against loopback servers that behave as real ones do."""
 
+import base64
 import json
 import subprocess
 import sys
@@ -437,6 +438,12 @@ def test_embeddings_keep_their_order_within_the_request_limits(fake):
         assert max(sizes) <= 8192
         assert sum(sizes) <= 300_000
     embedder.close()
+
+
+def test_embeddings_may_come_as_base64(fake):
+    packed = base64.b64encode(np.array([3, 4], "<f4").tobytes()).decode()
+    fake.embeddings = lambda request: {"data": [{"index": 0, "embedding": packed}]}
+    assert np.allclose(RemoteEmbedder("e", fake.url, None).embed(["tea"]), [[0.6, 0.8]])
 
 
 @pytest.mark.parametrize("reply", [{"data": []}, {"data": [{}]}, {"ok": 1}, HttpError(400)])

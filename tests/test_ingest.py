@@ -68,6 +68,10 @@ def test_a_long_paragraph_is_cut_between_sentences(sentence):
     assert all(chunk.text[-1] in ".。" for chunk in chunks)
 
 
+def test_an_endless_word_is_cut_too():
+    assert max(len(chunk.text) for chunk in chunks_of("x" * 300_000)) < 5000
+
+
 def test_chunks_carry_their_page_or_rows():
     pages = chunks_of("One.\n\nTwo.", parts=[Part(0, "page 1"), Part(6, "page 2")])
     rows = chunks_of("One.\n\nTwo.", parts=[Part(0, "row 2"), Part(6, "row 3")])

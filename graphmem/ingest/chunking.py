@@ -23,6 +23,7 @@ from graphmem.text.sentences import sentence_spans
 Span = tuple[int, int]
 
 HEADER_TOKENS = 40  # the most that a title and section path take of the window
+LONGEST_WORD = 128  # characters
 TIME_WINDOW = timedelta(minutes=10)
 SHIFT = 0.75  # by meaning, a cut needs neighbours this much less alike than usual
 
@@ -136,13 +137,22 @@ def _time_windows(text: str) -> Iterator[int]:
 
 def _fit(whole: str, first: int, last: int, room: int, embedder: Embedder) -> Iterator[Span]:
     text = whole[first:last]
-    tokens = embedder.token_starts(text) if len(text) > room else np.empty(0, np.int64)
+    tokens = _tokens(text, embedder) if len(text) > room else np.empty(0, np.int64)
     cuts = [0, len(text)] if len(tokens) <= room else _soft_cuts(text, tokens, room)
     for start, end in pairwise(cuts):
         piece = text[start:end]
         if stripped := piece.strip():
             start += first + len(piece) - len(piece.lstrip())
             yield start, start + len(stripped)
+
+
+def _tokens(text: str, embedder: Embedder) -> np.ndarray:
+    """A tokenizer makes one token of an endless word, which must be cut all the same."""
+    starts = embedder.token_starts(text)
+    bounds = np.concatenate([[0], starts, [len(text)]])
+    long = np.flatnonzero(np.diff(bounds) > 2 * LONGEST_WORD)
+    inside = [np.arange(bounds[at] + LONGEST_WORD, bounds[at + 1] - LONGEST_WORD, 8) for at in long]
+    return np.sort(np.concatenate([starts, *inside])) if inside else starts
 
 
 def _soft_cuts(text: str, tokens: np.ndarray, room: int) -> list[int]:

@@ -24,7 +24,12 @@ _TOKEN = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|\S")
 
 class _Embedding(msgspec.Struct):
     index: int = 0
-    embedding: list[float] = []
+    embedding: list[float] | bytes = []  # not every server heeds the request for base64
+
+    def vector(self) -> NDArray[np.float32]:
+        if isinstance(self.embedding, bytes):
+            return np.frombuffer(self.embedding, "<f4", len(self.embedding) // 4)
+        return np.array(self.embedding, np.float32)
 
 
 class _Embeddings(msgspec.Struct):
@@ -59,7 +64,8 @@ class RemoteEmbedder:
 
     def _embed(self, texts: list[str]) -> list[NDArray[np.float32]]:
         try:
-            reply = self._server.post("/embeddings", {"model": self._model, "input": texts})
+            body = {"model": self._model, "input": texts, "encoding_format": "base64"}
+            reply = self._server.post("/embeddings", body)
             found = msgspec.convert(reply, _Embeddings).data
         except (BadReply, msgspec.ValidationError):
             raise Unavailable(
@@ -68,7 +74,7 @@ class RemoteEmbedder:
         if len(found) != len(texts):
             raise Unavailable(f"The embedder {self.name} did not send one vector for each text.")
         found.sort(key=lambda item: item.index)
-        return [np.array(item.embedding, np.float32) for item in found]
+        return [item.vector() for item in found]
 
 
 def _requests(texts: Sequence[str]) -> Iterator[list[str]]:

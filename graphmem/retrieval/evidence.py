@@ -35,7 +35,7 @@ def gather(space: Space, question: str, search: Search) -> Result:
     """The evidence, not yet fitted into a context."""
     is_global = search.mode == "global" or (search.mode == "auto" and themes.is_broad(question))
     topic = themes.topic_of(question) if is_global else ""
-    vector = space.embedder(space.head()).embed([question])[0]
+    vector = space.embedder().embed([question])[0]
     topic_vector = space.embedder().embed([topic])[0] if topic else None
     with space.reading() as head:
         space.embedder(head)

@@ -142,8 +142,6 @@ class Neo4jRows:
 
     def put(self, type: type[R], rows: Sequence[R]) -> None:
         self._put_nodes(type, rows)
-        if type in (Source, Record, Name, Chunk, Community):
-            self._each("unlink", type, [row.id for row in rows])
         if type is Chunk:
             self._each("unlink_facts", type, [row.id for row in rows])
         links = defaultdict(list)

@@ -1,6 +1,6 @@
 """How good and how stable the communities are, on the BBC news articles.
 
-communities.py DATA [--keep STORE] [--additions 1000]
+python scripts/benchmarks/communities.py DATA [--keep STORE] [--additions 1000]
 """
 
 import argparse
@@ -13,14 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import networkx
+from measuring import read_lines, seconds
 
 from graphmem import Memory
 
 Line = dict[str, Any]
-
-
-def rows(path: Path) -> list[Line]:
-    return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line]
 
 
 def top_communities(memory: Memory, space: str) -> tuple[list[Line], dict[str, str]]:
@@ -72,9 +69,10 @@ def stability(memory: Memory, data: Path, additions: int) -> Line:
         with memory._spaces["hotpotqa"].reading():  # an export after each step would take hours
             return set(memory._spaces["hotpotqa"].hierarchy.nodes)
 
-    memory.ingest(data / "hotpotqa/corpus.jsonl", "hotpotqa")
+    if "hotpotqa" not in memory.spaces():
+        memory.ingest(data / "hotpotqa/corpus.jsonl", "hotpotqa")
     kept, after = [], ids()
-    for passage in rows(data / "musique/corpus.jsonl")[:additions]:
+    for passage in read_lines(data / "musique/corpus.jsonl")[:additions]:
         memory.add(passage | {"id": f"added-{passage['id']}"}, "hotpotqa")
         before, after = after, ids()
         kept.append(len(before & after) / len(before))
@@ -88,6 +86,12 @@ def stability(memory: Memory, data: Path, additions: int) -> Line:
     }
 
 
+def hub(memory: Memory) -> Line:
+    memory.add([f"Mira Olsen signed order {n} for Depot{n}." for n in range(5000)], "hub")
+    took = seconds(memory.recluster, "hub")
+    return {"hub_sources": memory.entity("Mira Olsen", "hub").mentions, "seconds": round(took, 2)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -96,8 +100,9 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Memory(args.keep or scratch) as memory:
         memory.ingest(args.data / "bbc/corpus.jsonl", "bbc")
-        topics = {row["id"]: row["topic"] for row in rows(args.data / "bbc/topics.jsonl")}
+        topics = {row["id"]: row["topic"] for row in read_lines(args.data / "bbc/topics.jsonl")}
         print(json.dumps(purity(memory, topics)), flush=True)
+        print(json.dumps(hub(memory)), flush=True)
         if args.additions:
             print(json.dumps(stability(memory, args.data, args.additions)))
 
