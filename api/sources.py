@@ -1,7 +1,6 @@
 """Routes that put sources in and take them out."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
 import fastapi
@@ -11,7 +10,7 @@ from msgspec.json import Encoder
 
 from graphmem.batching import batched
 from graphmem.documents import Document, Label, Request
-from graphmem.errors import GraphmemError, NotFound
+from graphmem.errors import NotFound
 from graphmem.ingest.queue import Job
 from graphmem.ingest.report import IngestReport
 from graphmem.readers import Layout
@@ -19,7 +18,6 @@ from graphmem.results import SourceInfo
 from graphmem.rows import Chunking
 from graphmem.status import Status
 
-from .errors import error_body
 from .routes import TAKES_BYTES
 from .web import SPACE, Segment, TheMemory, reply
 
@@ -99,16 +97,8 @@ def delete_space(memory: TheMemory, space: Segment) -> None:
 @router.get("/export", response_class=StreamingResponse)
 def export(memory: TheMemory, space: Segment) -> Response:
     """JSON Lines. A whole export ends with a line of the kind `end`."""
-    return StreamingResponse(_pages(memory.export(space)), media_type="application/jsonl")
-
-
-def _pages(lines: Iterator[dict[str, Any]]) -> Iterator[bytes]:
-    encode = Encoder().encode_lines
-    try:
-        yield from map(encode, batched(lines, 500))
-    except GraphmemError as error:
-        yield encode([{"kind": "error", **error_body(error)}])
-        raise  # which drops the connection, so that no client takes the export for whole
+    pages = map(Encoder().encode_lines, batched(memory.export(space), 500))
+    return StreamingResponse(pages, media_type="application/jsonl")
 
 
 def _accepted(job: Job) -> Response:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import networkx
 import pytest
@@ -218,6 +219,19 @@ def test_a_space_moves_between_stores_whole(new_sqlite, new_neo4j, llm, corpus):
             exported = list(memory.export())
             assert exported == original
             assert memory.query("Who makes the rotors of the Skerrow Array?") == expected
+
+
+def test_an_export_is_of_one_revision_while_others_write(memory, open_memory, corpus):
+    memory.ingest(corpus)
+    writer = open_memory()
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(lambda: [writer.add(f"Bo met Depot{n}.") for n in range(15)])
+        while not writing.done():
+            exported = list(memory.export())
+            sources = {line["id"] for line in exported if line["kind"] == "source"}
+            chunks = [line for line in exported if line["kind"] == "chunk"]
+            assert {chunk["source_id"] for chunk in chunks} == sources
+    assert len(writing.result()) == 15
 
 
 def test_an_import_is_all_or_nothing_and_never_overwrites(memory, corpus):

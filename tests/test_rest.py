@@ -146,17 +146,6 @@ def test_an_export_can_be_restored(memory, client):
     assert memory.restore(lines, "copy").sources == 2
 
 
-def test_an_export_that_a_write_overtakes_says_so_and_fails(embedded, serve, monkeypatch):
-    overtaken = embedded.export()
-    embedded.add("Seals rest.")
-    monkeypatch.setattr(embedded, "export", lambda _: overtaken)
-    lines = []
-    request = serve(embedded).stream("GET", f"{SPACE}/export")
-    with pytest.raises(httpx.RemoteProtocolError), request as response:
-        lines.extend(response.iter_lines())
-    assert json.loads(lines[-1])["error"]["code"] == "conflict"
-
-
 def test_the_graph_can_be_explored_and_corrected(client):
     entity = client.get(f"{SPACE}/entities/Halcyon Tidal").json()
     assert sorted(entity["source_ids"]) == ["ada", "firm"]

@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 import msgspec
 import regex
 
 from graphmem.batching import batched
 from graphmem.communities.upkeep import tidy
-from graphmem.errors import Conflict, InvalidInput
+from graphmem.errors import Conflict, InvalidInput, Unavailable
 from graphmem.graph.facts import as_entity, by_slot, claims_in, facts_from
 from graphmem.ingest.removal import remove_space
+from graphmem.limits import MEGABYTE
 from graphmem.results import Fact
 from graphmem.rows import Chunk, Community, Head, Name, Pending, Record, Row, Source
 from graphmem.spaces import Space
@@ -22,6 +24,7 @@ from graphmem.text.ids import as_number
 
 Line = dict[str, Any]
 
+SPOOL_BYTES = 64 * MEGABYTE
 CHUNKS_PER_PASS = 150_000  # facts are merged in memory, so a large space takes several passes
 # A line's kind for each stored row, in the order in which they are written.
 STORED: dict[str, type[Row]] = {
@@ -38,10 +41,35 @@ _NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def export_lines(space: Space) -> Iterator[Line]:
-    """Each line has a `kind`. If the space changes meanwhile, the last step raises."""
+    """The space as of one revision. Each line has a `kind`.
+
+    It is set aside before the first line is given, so that a slow reader keeps no writer waiting.
+    """
+    spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115  (`_replay` closes it)
+    if not _write(space, spool):
+        with space.store.writer(space.name):  # it is being written to, so hold it still
+            _write(space, spool)
+    return _replay(spool)
+
+
+def _write(space: Space, spool: IO[bytes]) -> bool:
+    """Whether the space stayed as it was."""
     if (head := space.head()).reembedding:
         raise Conflict("The space is half re-embedded: finish `graphmem reembed` first.")
-    return _lines(space, head)
+    spool.seek(0)
+    spool.truncate()
+    try:
+        for lines in batched(_lines(space, head), 1000):
+            spool.write(msgspec.json.Encoder().encode_lines(lines))
+    except OSError as error:
+        raise Unavailable(f"The export needs a temporary file: {error.strerror}.") from error
+    return space.head() == head
+
+
+def _replay(spool: IO[bytes]) -> Iterator[Line]:
+    with spool:
+        spool.seek(0)
+        yield from map(msgspec.json.decode, spool)
 
 
 def _lines(space: Space, head: Head) -> Iterator[Line]:
@@ -65,8 +93,6 @@ def _lines(space: Space, head: Head) -> Iterator[Line]:
     yield from _community_lines(space)
     yield from (_line("record", record) for record in space.rows.scan(Record))
     yield from (_line("pending", pending) for pending in space.rows.scan(Pending))
-    if space.head() != head:
-        raise Conflict("The space changed during the export, which is incomplete: export again.")
     yield {"kind": "end"}
 
 

@@ -12,7 +12,6 @@ from graphmem.graph.facts import (
     entities_by_id,
     facts_from,
     timelines,
-    use_names,
 )
 from graphmem.index.features import Field
 from graphmem.index.index import Index
@@ -97,7 +96,6 @@ class _Gathering:
         ids = dict.fromkeys([*focus, *ends_of(result.facts)])
         if self._allowed.sum() == self._index.chunks:
             entities = entities_by_id(self._space, ids)
-            use_names(result.facts, entities)
         else:  # an entity's stored names may come from an excluded source
             entities = {m.entity: Entity(m.entity, m.name, m.type) for m in reversed(mentions)}
         result.entities = [entities[id] for id in ids if id in entities]
