@@ -199,7 +199,7 @@ class Space:
     def _advance(self, head: Head) -> bool:
         """Take in the revisions up to `head`, and tell whether there were any."""
         seen = self._seen
-        same = seen and (seen.epoch, seen.reembedding) == (head.epoch, head.reembedding)
+        same = seen and structs.replace(seen, revision=head.revision) == head
         if seen and same and seen.revision >= head.revision:
             return False
         self._seen = None  # should this fail half way, the next reader starts afresh
