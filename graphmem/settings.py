@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     # "extraction", "summary" and "answer" take over those jobs; a request can pick any by name.
     models: dict[str, Endpoint] = {}
     llm_window: int = Field(4096, ge=1024)
+    llm_batch: int = Field(24, ge=1)  # the most chunks in one extraction call
     llm_concurrency: int = Field(8, ge=1)
     llm_timeout: float = Field(300, gt=0)
     llm_retries: int = Field(2, ge=0)

@@ -69,7 +69,7 @@ def _evidence(space: Space, ids: list[str]) -> list[tuple[Community, Summary]]:
 
 def _messages(evidence: Summary) -> Messages:
     lines = "\n".join(f"- {sentence}" for sentence in evidence.sentences)
-    text = f"Excerpts:\n{clip(lines, EVIDENCE_TOKENS)}\nFrequent words: {evidence.title}\n{TASK}"
+    text = f"Excerpts:\n{clip(lines, EVIDENCE_TOKENS)}\n{TASK}"
     return [{"role": "system", "content": PROMPT}, {"role": "user", "content": text}]
 
 

@@ -50,9 +50,8 @@ _EXAMPLE_REPLY = (
     '"Bo | moved to | Perth | slot=residence | since=last week"]}]}'
 )
 
-# However wide the window, models skip more of what they read as a batch grows past these.
+# However wide the window, models skip more of what they read as a batch grows past this.
 _BATCH_TOKENS = 2000
-_BATCH_CHUNKS = 24
 _USUAL_REPLY = 1.3  # reply tokens for each token of the passages
 _ROOM_FOR_REPLY = 1.4
 _LONGEST_REPLY = 4.0
@@ -79,10 +78,14 @@ def _printable(text: str) -> str:
     return " ".join(text.encode(errors="ignore").decode().replace("\0", "").split())
 
 
+# The bound is for servers that enforce the schema: it ends a small model's endless repetition.
+_Lines = Annotated[list[str], BeforeValidator(_lines), Field(json_schema_extra={"maxItems": 40})]
+
+
 class _Passage(BaseModel):
     id: int
-    entities: Annotated[list[str], BeforeValidator(_lines)]
-    facts: Annotated[list[str], BeforeValidator(_lines)]
+    entities: _Lines
+    facts: _Lines
 
 
 def _readable(passages: Any) -> list[_Passage]:
@@ -115,7 +118,7 @@ class Extractor:
     """Any number of threads can share one."""
 
     def __init__(self, chat: Chat, settings: Settings) -> None:
-        self._chat = chat
+        self._chat, self._most_chunks = chat, settings.llm_batch
         self._types = {name.casefold(): name for name in settings.entity_types}
         rules = _PROMPT.format(types=", ".join(settings.entity_types), slots=", ".join(SLOTS))
         self._fixed = [
@@ -136,7 +139,7 @@ class Extractor:
         def share(chunk: Chunk) -> float:
             return (count_tokens(_passage(1, chunk)) + 1) / self._capacity  # which may shrink
 
-        return packed(chunks, share, 1, _BATCH_CHUNKS)
+        return packed(chunks, share, 1, self._most_chunks)
 
     def prompt_tokens(self, batch: list[Chunk]) -> int:
         return self._chat.prompt_tokens(self._messages(batch), _shape(len(batch)))
