@@ -28,7 +28,7 @@ PROMPT = (
 )
 
 # Said again at the end, where small models heed it.
-TASK = "Write a short title, and a summary of three full sentences with the main names."
+TASK = "Write a short title, and a summary of three full sentences that mentions {names}."
 
 
 class Report(BaseModel):
@@ -69,7 +69,8 @@ def _evidence(space: Space, ids: list[str]) -> list[tuple[Community, Summary]]:
 
 def _messages(evidence: Summary) -> Messages:
     lines = "\n".join(f"- {sentence}" for sentence in evidence.sentences)
-    text = f"Excerpts:\n{clip(lines, EVIDENCE_TOKENS)}\n{TASK}"
+    task = TASK.format(names=evidence.title.partition(": ")[0])
+    text = f"Excerpts:\n{clip(lines, EVIDENCE_TOKENS)}\n{task}"
     return [{"role": "system", "content": PROMPT}, {"role": "user", "content": text}]
 
 
