@@ -26,7 +26,7 @@ from graphmem.models.usage import Meter, Usage
 from graphmem.rows import Change, Chunk, Community, Head, Record, Row, Source
 from graphmem.stores.protocol import R, Reader, Store, Window, Writer
 
-LOAD_BATCH = 20_000
+LOAD_BATCH = 60_000  # chunks; about as many as one segment of postings holds
 USAGE = "_usage"
 
 

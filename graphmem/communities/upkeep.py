@@ -71,7 +71,7 @@ def clustered_rows(index: Index, start: int = 0) -> Rows:
 
 
 def _mentioned(index: Index, rows: Rows) -> set[str]:
-    return set(map(as_id, index.links(Field.ENTITY, rows).keys.tolist()))
+    return set(map(as_id, np.unique(index.links(Field.ENTITY, rows).keys).tolist()))
 
 
 def _evict_strays(index: Index, draft: Draft, untidy: set[str]) -> set[str]:

@@ -127,7 +127,7 @@ class SqliteRows:
         self._lend = lend
 
     def get(self, type: type[R], ids: Iterable[str]) -> dict[str, R]:
-        return {row.id: row for row in self._by_id(type, type, ids)}
+        return {row.id: row for row in self._by_key(type, type, map(digest, ids))}
 
     def members(self, type: type[R], groups: Iterable[str], window: Window = EVERYTHING) -> list[R]:
         sql = (
@@ -151,12 +151,18 @@ class SqliteRows:
         return int(self._all(f"{sql} AND grp = ?", self._shelf(type), digest(group))[0][0])
 
     def scan(self, type: type[R]) -> Iterator[R]:
-        return self._scan(type, type)
+        sql, after = f"{BODIES} WHERE shelf = ? AND key > ? ORDER BY key LIMIT {PAGE}", ""
+        while page := self._all(sql, self._shelf(type), after):
+            yield from (_decoder(type).decode(body) for _, body in page)
+            after = page[-1][0]
 
     def entries(self, ids: Iterable[str] | None = None) -> Iterator[Entry]:
-        rows = (
-            self._scan(Chunk, _ChunkEntry) if ids is None else self._by_id(Chunk, _ChunkEntry, ids)
-        )
+        if ids is None:  # in the order of the file, which a disk reads far faster
+            sql = "SELECT key FROM rows WHERE shelf = ? ORDER BY slot"
+            keys: Iterable[str] = [key for (key,) in self._all(sql, self._shelf(Chunk))]
+        else:
+            keys = map(digest, ids)
+        rows = self._by_key(Chunk, _ChunkEntry, keys)
         return ((row.id, row.vector, row.features) for row in rows)
 
     def dependents(self, source_ids: Iterable[str]) -> list[Source | Record]:
@@ -212,18 +218,12 @@ class SqliteRows:
             db.executemany("INSERT INTO free VALUES (?, ?)", freed)
             db.execute(f"DELETE FROM evidence {where}", values)
 
-    def _by_id(self, type: type[Row], shape: type[T], ids: Iterable[str]) -> Iterator[T]:
-        for keys in batched(map(digest, ids), PAGE):
+    def _by_key(self, type: type[Row], shape: type[T], wanted: Iterable[str]) -> Iterator[T]:
+        for keys in batched(wanted, PAGE):
             sql = f"{BODIES} WHERE shelf = ? AND key IN ({_marks(keys)})"
             yield from (
                 _decoder(shape).decode(b) for _, b in self._all(sql, self._shelf(type), *keys)
             )
-
-    def _scan(self, type: type[Row], shape: type[T]) -> Iterator[T]:
-        sql, after = f"{BODIES} WHERE shelf = ? AND key > ? ORDER BY key LIMIT {PAGE}", ""
-        while page := self._all(sql, self._shelf(type), after):
-            yield from (_decoder(shape).decode(body) for _, body in page)
-            after = page[-1][0]
 
     def _all(self, sql: str, *values: Any) -> list[Any]:
         with self._lend() as db:
