@@ -78,6 +78,21 @@ def test_a_duplicate_is_cited_once(memory):
     assert memory.query("Where does Mira live?").context.count("Oslo") == 1
 
 
+@pytest.mark.parametrize(
+    ("question", "is_broad"),
+    [
+        ("Give me an overview", True),
+        ("请总结这些文档", True),
+        ("Who sang the main theme song?", False),
+        ("Who edits the annual overview page?", False),
+        ("这部电影的主题曲是谁唱的？", False),
+    ],
+)
+def test_auto_tells_broad_questions_from_specific_ones(memory, question, is_broad):
+    memory.add("Mira lives in Oslo.")
+    assert (memory.query(question).mode == "global") == is_broad
+
+
 def test_a_broad_question_covers_the_corpus_and_a_themed_one_its_theme(town):
     broad = town.query(THEMES)
     assert broad.mode == "global"

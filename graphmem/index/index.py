@@ -115,7 +115,7 @@ class Index:
             kept = self["alive"][hits["row"]]
             if most is not None:
                 kept &= np.bincount(which, kept)[which] <= most
-            which, hits = which[kept], hits[kept]
+            which, hits = which[kept], hits.compress(kept)
         rows = hits["row"].astype(np.intp)
         return Hits(which, rows, hits["count"], hits["mention"], hits["bits"])
 
@@ -131,8 +131,8 @@ class Index:
         ends = self["links_end"][rows]
         starts = np.where(rows > 0, self["links_end"][rows - 1], 0)
         links = self._links.values.take(ranges(starts, ends))
-        wanted = links["field"] == field
-        which, links = np.repeat(np.arange(len(rows)), ends - starts)[wanted], links[wanted]
+        wanted = (links["field"] == field.value).nonzero()[0]
+        which, links = np.arange(len(rows)).repeat(ends - starts)[wanted], links.take(wanted)
         return Links(which, links["key"], links["count"], links["mention"], links["bits"])
 
     def rows_of(self, ids: Iterable[str]) -> Rows:

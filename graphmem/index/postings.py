@@ -16,7 +16,8 @@ LARGEST_MERGE = 12_000_000  # postings; bounds the pause and the memory that a m
 def ranges(starts: NDArray[Any], ends: NDArray[Any]) -> Rows:
     """Every index of every half-open range, in order."""
     lengths = ends - starts
-    indices: Rows = np.repeat(ends - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    indices: Rows = (ends - lengths.cumsum()).repeat(lengths)
+    indices += np.arange(len(indices))
     return indices
 
 
@@ -36,6 +37,10 @@ class Segment(NamedTuple):
         """Where the hits of each key start and end."""
         at = self.keys.searchsorted(keys)
         return self.bounds[at], self.bounds[at + (self.keys.take(at, mode="clip") == keys)]
+
+    def read(self, starts: NDArray[Any], lengths: NDArray[Any]) -> tuple[Rows, NDArray[np.void]]:
+        which = np.arange(len(starts)).repeat(lengths)
+        return which, self.hits.take(ranges(starts, starts + lengths))
 
     def spread_keys(self) -> Keys:
         return np.repeat(self.keys, np.diff(self.bounds))
@@ -71,15 +76,19 @@ class Postings:
         A key with more than `most` hits gives none, and costs no more than a rare one.
         """
         found = [segment.find(keys) for segment in self._segments]
-        if most is not None:
-            rare = _lengths(found, len(keys)) <= most
-            found = [(starts, np.where(rare, ends, starts)) for starts, ends in found]
-        which, hits = [np.empty(0, np.intp)], [np.empty(0, HIT)]
-        for segment, (starts, ends) in zip(self._segments, found, strict=True):
-            which.append(np.repeat(np.arange(len(keys)), ends - starts))
-            hits.append(segment.hits.take(ranges(starts, ends)))
+        rare = True if most is None else _lengths(found, len(keys)) <= most
+        parts = [
+            segment.read(starts, (ends - starts) * rare)
+            for segment, (starts, ends) in zip(self._segments, found, strict=True)
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        which, hits = zip((np.empty(0, np.intp), np.empty(0, HIT)), *parts, strict=True)
         return np.concatenate(which), np.concatenate(hits, dtype=HIT)
 
 
 def _lengths(found: list[Bounds], count: int) -> Rows:
-    return sum((ends - starts for starts, ends in found), np.zeros(count, np.intp))
+    lengths = np.zeros(count, np.intp)
+    for starts, ends in found:
+        lengths += ends - starts
+    return lengths

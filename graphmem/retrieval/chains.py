@@ -16,7 +16,7 @@ from graphmem.retrieval.question import Question
 from graphmem.retrieval.weights import Scores, Signals, weigh
 
 BEAMS = (6, 4, 3)  # the most chains that are extended to a second, third and fourth chunk
-MARGIN = 10  # in log-odds; a chain this far behind the best is not extended
+MARGINS = (10, 5, 4)  # in log-odds; a chain this far behind the best is not extended
 MATCHES = 40  # a next chunk is one of the best matches, or one of the most promising reached
 REACHED = 120
 PROMISE = 10  # what a rough link is worth beside a rough match
@@ -46,10 +46,10 @@ class Search:
     def grow(self, starts: Chains) -> Iterator[Chains]:
         """These chains of one chunk, then ever longer ones."""
         chains, matches, top = starts, starts.rows[:MATCHES, 0], -np.inf
-        for beam in BEAMS:
+        for beam, margin in zip(BEAMS, MARGINS, strict=True):
             yield chains
             top = chains.scores.max(initial=top)
-            if not (count := int((chains.scores[:beam] > top - MARGIN).sum())):
+            if not (count := int((chains.scores[:beam] > top - margin).sum())):
                 return
             chains = self._extend(chains.best(count), matches)
         yield chains

@@ -7,7 +7,7 @@ from graphmem.text.tokens import clip, count_tokens
 
 NOTHING = "Nothing relevant was found."
 NEIGHBOUR_TOKENS = 60
-LABEL_TOKENS = 40
+LABEL_CHARACTERS = 160
 CLIPPED_AT_LEAST = 150  # tokens; a long passage is clipped only if so much of it fits
 SHARED_SOURCES = 2  # `auto` adds a summary that is drawn from so many of the cited sources
 
@@ -89,7 +89,7 @@ def _add_passage(page: _Page, passage: Passage, facts: list[Fact]) -> None:
     outdated = [f"Outdated: {f}." for f in facts if f.superseded and _states(passage, f)]
     date = passage.timestamp.date().isoformat() if passage.timestamp else ""
     heading = " > ".join(dict.fromkeys(filter(None, [passage.title, *passage.section])))
-    parts = [" ".join(clip(heading, LABEL_TOKENS).split()), passage.location, date]
+    parts = [" ".join(heading[:LABEL_CHARACTERS].split()), passage.location, date]
     label = ", ".join(filter(None, parts)) or passage.kind.capitalize()
     passage.citation = page.add(label, "\n".join([text, *outdated]), f"{text} {date}")
 

@@ -24,10 +24,10 @@ _BROAD = re.compile(
     r"\b(?:(?:main|major|key|top|common|recurring|overall|general|central|broad|big(?:gest)?)"
     r" (?:\w+ )?(?:themes|topics?|subjects|ideas|issues|points|trends|stories|threads|takeaways)"
     r"|(?:main|central|overall) theme(?! (?:song|tune|music|park))"
-    r"|(?:what|which) (?:are the )?(?:themes|topics|subjects|trends)|overview|big picture|gist"
+    r"|(?:what|which) (?:are the )?(?:themes|topics|subjects|trends)|(?:an|quick|brief|general) overview|^overview|overview (?:of|on)|big picture|gist"
     r"|summari[sz]e|summary of|recap|(?:is|'s|’s|been) (?:going on|happening)|what'?s new"
     r"|what (?:is|are) (?:all )?(?:this|these|it|they|the|my|our)(?: \w+)? (?:all )?about)\b"
-    r"|主题|话题|总结|概述|概括|主要内容"
+    r"|(?:主要|哪些|核心)的?(?:主题|话题)|^(?:请|帮我)*(?:总结|概述|概括)|(?:这些|文档).{0,8}主要内容"
 )
 _GENERIC = re.compile(
     r"main|major|key|top|common|recurring|overall|general|central|broad|big(?:gest)?|important"

@@ -4,6 +4,7 @@ Real tokenizers differ by model and download their vocabularies. This one reduce
 class and prices a few patterns of classes, with weights fitted to cl100k and then raised a little.
 """
 
+import operator
 import re
 
 # In hundredths of a token. Classes: lower case "a", upper case "A", digit "0", punctuation ".",
@@ -51,7 +52,7 @@ _CLASSES = "".join(map(_class_of, range(256))).encode()
 def count_tokens(text: str) -> int:
     """Slightly over rather than under. A newline between two texts adds at most one."""
     classes = f" {text} ".encode(errors="replace").translate(_CLASSES)
-    price = sum(classes.count(pattern) * each for pattern, each in _PRICES.items())
+    price: int = sum(map(operator.mul, map(classes.count, _PRICES), _PRICES.values()))
     price += len(text) * _CHARACTER_PRICE + text.count("\n") * _NEWLINE_PRICE
     return -(-price // 100)
 
