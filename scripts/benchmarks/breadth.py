@@ -43,7 +43,7 @@ class Feature(NamedTuple):
 
 def graph_features(memory: Memory, space: str) -> Iterator[Feature]:
     """The entities are much mentioned ones, which is the hard case."""
-    topics = [topic for topic in memory.communities(space) if topic.entities]
+    topics = [topic for topic in memory.communities(space, depth=2) if topic.entities]
     hub, far = topics[0].entities[0].id, topics[len(topics) // 2].entities[-1].id
     yield Feature("status", partial(memory.status, space), ("GET", "", None), ("status",))
     yield Feature("sources", partial(memory.sources, space), ("GET", "/documents", None))

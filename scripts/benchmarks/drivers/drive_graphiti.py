@@ -20,6 +20,7 @@ class Driver:
     def __init__(self) -> None:
         self.run = asyncio.Runner().run
         self.database = AsyncFalkorDB(dbfilename=str(Path("store.db").resolve()))
+        self.database.client.connection_pool.max_connections = 10_000  # it needs more than 100
         driver = FalkorDriver(falkor_db=self.database, database=GROUP)
         self.graphiti = Graphiti(graph_driver=driver, llm_client=OpenAIGenericClient())
         self.run(self.graphiti.build_indices_and_constraints())
