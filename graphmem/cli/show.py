@@ -90,7 +90,9 @@ def report(done: IngestReport, now: Status | None) -> None:
         sources = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         say(("Sources: ", "bold"), sources or "none found")
     if done.usage.calls:
-        work = f"read {done.extracted:,} chunks and wrote {done.summaries:,} summaries"
+        work = (
+            f"read {_count(done.extracted, 'chunk')} and wrote {_count(done.summaries, 'summary')}"
+        )
         say(("LLM: ", "bold"), f"{work}, in {_usage(done.usage)}")
     if now:
         say((f"Space {now.space}: ", "bold"), _holdings(now))
@@ -102,7 +104,8 @@ def report(done: IngestReport, now: Status | None) -> None:
 
 def estimate(found: Estimate) -> None:
     _notices("Problem", "red", found.problems)
-    say(f"{found.sources:,} sources, with {found.chunks:,} chunks for the LLM to read.")
+    sources, chunks = _count(found.sources, "source"), _count(found.chunks, "chunk")
+    say(f"{sources}, with {chunks} for the LLM to read.")
     say(("Estimate: ", "bold"), _usage(found.usage))
     if found.cost is None:
         say(("Set GRAPHMEM_PRICE_INPUT and GRAPHMEM_PRICE_OUTPUT to see this in money.", "dim"))
@@ -113,11 +116,11 @@ def estimate(found: Estimate) -> None:
 def status(found: Status) -> None:
     say((f"Space {found.space}: ", "bold"), _holdings(found))
     say(f"Embedder: {found.embedder or 'none yet'}", indent=2)
-    chunks = f"{found.extracted:,} chunks read, {found.waiting:,} not read, {found.failed:,} failed"
-    say(f"LLM: {chunks}", indent=2)
+    unread = f"{found.waiting:,} not read, {found.failed:,} failed"
+    say(f"LLM: {_count(found.extracted, 'chunk')} read, {unread}", indent=2)
     say(f"Usage: {_usage(found.usage)}", indent=2)
     if found.pending:
-        say(f"Waiting: {found.pending:,} sources", indent=2)
+        say(f"Waiting: {_count(found.pending, 'source')}", indent=2)
     for failure in found.failures[:MOST_NOTICES]:
         say(("  Failed ", "red"), f"{failure.where}: {failure.cause}")
 
@@ -133,7 +136,7 @@ def events(stream: Iterable[Event]) -> None:
 def entity(found: EntityDetail) -> None:
     say(
         (_name(found), "bold"),
-        (f"  {found.type}, in {found.mentions:,} chunks, id {found.id}", "dim"),
+        (f"  {found.type}, in {_count(found.mentions, 'chunk')}, id {found.id}", "dim"),
     )
     for merge in found.merges:
         say(f"also {merge.name}", (f": {merge.why}", "dim"), indent=2)
@@ -171,7 +174,7 @@ def path(found: Path) -> None:
 
 def tree(branches: list[Branch]) -> None:
     def grow(parent: Tree, branch: Branch) -> None:
-        size = f"  {branch.size:,} chunks, id {branch.id}\n"
+        size = f"  {_count(branch.size, 'chunk')}, id {branch.id}\n"
         label = Text.assemble((inert(branch.title), "bold"), (size, "dim"), inert(branch.summary))
         node = parent.add(label)
         for child in branch.children:
@@ -206,7 +209,11 @@ def _result(result: Result) -> None:
         if isinstance(item, Passage):
             _passage(item, result)
         elif isinstance(item, Topic):
-            say((f"[{number}] ", "cyan"), (item.title, "bold"), (f"  {item.size:,} chunks", "dim"))
+            say(
+                (f"[{number}] ", "cyan"),
+                (item.title, "bold"),
+                (f"  {_count(item.size, 'chunk')}", "dim"),
+            )
             say(item.summary, indent=4)
         else:
             say((f"[{number}] ", "cyan"), str(item))
@@ -254,15 +261,18 @@ def _notices(kind: str, style: str, notices: list[Notice]) -> None:
 
 
 def _holdings(found: Status) -> str:
-    return (
-        f"{found.sources:,} sources, {found.chunks:,} chunks, {found.entities:,} entities, "
-        f"{found.communities:,} communities"
-    )
+    counts = (found.sources, found.chunks, found.entities, found.communities)
+    return ", ".join(map(_count, counts, ("source", "chunk", "entity", "community")))
+
+
+def _count(number: int, noun: str) -> str:
+    plural = noun.removesuffix("y") + ("ies" if noun.endswith("y") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def _usage(usage: Usage) -> str:
     tokens = f"{usage.prompt_tokens:,} prompt tokens and {usage.completion_tokens:,} reply tokens"
-    return f"{usage.calls:,} calls, {tokens}"
+    return f"{_count(usage.calls, 'call')}, {tokens}"
 
 
 def _name(entity: Entity) -> str:
