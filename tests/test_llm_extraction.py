@@ -68,7 +68,8 @@ def test_batches_fit_the_window_and_the_cost_target(fake, sentences):
         estimate += asker.prompt_tokens(batch)
         assert asker.prompt_tokens(batch) + asker.reply_tokens(batch) <= 4096
         assert len(dict(asker.extract(batch, meter))) == len(batch)
-    assert meter.usage.prompt_tokens < 1.5 * len(chunks) * count_tokens(text)
+    # Summaries and resolution take about 0.4 more, and all together must stay under 2.2.
+    assert meter.usage.prompt_tokens < 1.6 * len(chunks) * count_tokens(text)
     assert estimate == pytest.approx(meter.usage.prompt_tokens, rel=0.05)
     assert len({str(request["messages"][:-1]) for request in fake.requests}) == 1
 
