@@ -1,5 +1,6 @@
 """Edits and deletes leave exactly what a fresh ingest would."""
 
+import gc
 import json
 import uuid
 from pathlib import Path
@@ -10,7 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from snapshots import check_hierarchy, graph, lines
 
+from graphmem import Memory
 from graphmem.errors import NotFound
+from graphmem.spaces import Space
 
 SENTENCES = [
     "Ebenezer Scrooge works at Acme Corp.",
@@ -138,6 +141,20 @@ def test_another_process_sees_edits_and_a_remade_space(open_memory):
     assert found() == ["Mira likes tea."]
     writer.delete("b")
     assert found() == []
+
+
+def test_idle_spaces_leave_memory_and_come_back_current(tmp_path):
+    names = [f"idle-{number}" for number in range(80)]
+    with Memory(tmp_path, index_megabytes=1) as memory, Memory(tmp_path) as other:
+        for name in names:
+            memory.add("Mira lives in Oslo.", name, id="a")
+        gc.collect()
+        held = [
+            each.name for each in gc.get_objects() if type(each) is Space and each.name in names
+        ]
+        assert names[-1] in held and names[0] not in held
+        other.add("Mira lives in Rome.", names[0], id="a")
+        assert "Rome" in memory.query("Where does Mira live?", names[0]).context
 
 
 def test_prune_drops_only_the_folders_vanished_files(memory, tmp_path):
