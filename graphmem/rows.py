@@ -4,6 +4,7 @@ Every row has an `id` that is unique within its space and type. A row may also b
 `group`, inside which rows are ordered by `position`; that is the only other way to look one up.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -77,8 +78,16 @@ class Source(Provenance, kw_only=True):
     @property
     def group(self) -> str:
         if self.conversation:
-            return f"conversation:{self.conversation}"
-        return f"file:{self.origin}" if self.origin else self.kind
+            return conversation_group(self.conversation)
+        return file_group(self.origin) if self.origin else self.kind
+
+
+def conversation_group(conversation: str) -> str:
+    return f"conversation:{conversation}"
+
+
+def file_group(origin: str) -> str:
+    return f"file:{origin}"
 
 
 class Mention(Struct, array_like=True, gc=False):
@@ -222,6 +231,12 @@ class Change(Row, kw_only=True):
     @property
     def group(self) -> str:
         return "log"
+
+
+def touched(changes: Iterable[Change], type: type[Row]) -> set[str]:
+    """The ids of one type of row that the changes put or deleted."""
+    sides = [side for change in changes for side in (change.put, change.deleted)]
+    return {id for side in sides for id in side.get(type.__name__, ())}
 
 
 # In the order in which a batch is written: a row's links point at rows before it.

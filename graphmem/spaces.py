@@ -23,7 +23,7 @@ from graphmem.index.index import Index
 from graphmem.models.embedding import Embedder
 from graphmem.models.suite import Models
 from graphmem.models.usage import Meter, Usage
-from graphmem.rows import Change, Chunk, Community, Head, Record, Row, Source
+from graphmem.rows import Change, Chunk, Community, Head, Record, Row, Source, touched
 from graphmem.stores.protocol import R, Reader, Store, Window, Writer
 
 LOAD_BATCH = 60_000  # chunks; about as many as one segment of postings holds
@@ -224,15 +224,11 @@ class Space:
             self.hierarchy.replace([], self.rows.scan(Community))
 
     def _apply(self, changes: list[Change]) -> None:
-        def touched(type: type[Row]) -> set[str]:
-            sides = [side for change in changes for side in (change.put, change.deleted)]
-            return {id for side in sides for id in side.get(type.__name__, ())}
-
-        if chunks := touched(Chunk):
+        if chunks := touched(changes, Chunk):
             self.index.remove(chunks)
             for entries in batched(self.rows.entries(chunks), LOAD_BATCH):
                 self.index.add(entries)
-        if communities := touched(Community):
+        if communities := touched(changes, Community):
             self.hierarchy.replace(communities, self.rows.get(Community, communities).values())
 
 

@@ -17,7 +17,7 @@ from graphmem.ingest.indexing import index_sources
 from graphmem.ingest.report import IngestReport
 from graphmem.models.parallel import threads
 from graphmem.retrieval.query import Query
-from graphmem.rows import Chunk, Kind, Source
+from graphmem.rows import Chunk, Kind, Source, conversation_group
 from graphmem.spaces import Edit, Space, now, read_record
 from graphmem.stores.protocol import Reader, Window
 
@@ -187,7 +187,7 @@ def tree(space: Space, id: str) -> list[Note]:
 
 
 def _latest_user_message(rows: Reader, conversation: str) -> list[str]:
-    group = Source(id="", text="", conversation=conversation).group
+    group = conversation_group(conversation)
     latest = rows.members(Source, [group], Window(limit=TURN_MESSAGES, backwards=True))
     return [message.id for message in latest if message.role == "user"][:1]
 

@@ -101,10 +101,7 @@ def _partition(index: Index, rows: Rows, chunks: Rows, entities: Rows) -> Rows:
     sample = np.arange(min(count, LANDMARKS))  # the rows are in order of id
     origins, nearest, closeness = neighbours(index, rows, rows[sample])
     by_entity = entity_weights(chunks, np.bincount(entities)[entities], count)
-    threads = np.where(
-        index["conversation"][rows], index["conversation"][rows], index["source"][rows]
-    )
-    _, threads, lengths = np.unique(threads, return_inverse=True, return_counts=True)
+    _, threads, lengths = np.unique(index.threads(rows), return_inverse=True, return_counts=True)
     by_thread = SOURCE_WEIGHT * (lengths[threads] > 1) / np.log2(lengths[threads] + 1)
 
     weights = np.concatenate([closeness, by_thread, by_entity])

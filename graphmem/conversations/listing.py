@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from graphmem.conversations.log import HEADERS, Log, group_of
+from graphmem.conversations.log import HEADERS, Log
 from graphmem.conversations.messages import Message, as_message
-from graphmem.rows import Chunk, Record, Source
+from graphmem.rows import Chunk, Record, Source, conversation_group
 from graphmem.spaces import Space, read_record
 from graphmem.stores.protocol import Window
 from graphmem.text.ids import hashed
@@ -52,7 +52,9 @@ def conversations(space: Space, offset: int, limit: int) -> list[Overview]:
     """Those written to last come first."""
     names = {header.key for header in space.rows.members(Record, [HEADERS])}
     names |= _ingested(space, names)
-    ends = space.rows.members(Source, map(group_of, names), Window(limit=1, backwards=True))
+    ends = space.rows.members(
+        Source, map(conversation_group, names), Window(limit=1, backwards=True)
+    )
     ends.sort(key=lambda end: (end.learned_at, end.conversation), reverse=True)
     last = {end.conversation: [as_message(end)] for end in ends}
     ordered = [*last, *sorted(names - last.keys())][offset : offset + limit]

@@ -13,7 +13,7 @@ from graphmem.conversations.messages import Message, as_message, as_source
 from graphmem.errors import Conflict, NotFound
 from graphmem.ingest.indexing import next_position
 from graphmem.ingest.queue import enqueue
-from graphmem.rows import Record, Source
+from graphmem.rows import Record, Source, conversation_group
 from graphmem.spaces import Edit, now, read_record
 from graphmem.stores.protocol import EVERYTHING, Reader, Window, digest
 from graphmem.text.ids import make_id
@@ -27,10 +27,6 @@ FIRST_PAGE, LARGEST_PAGE = 32, 2048
 class Header:
     ttl: float | None = None  # seconds after the last append
     system: list[str] = field(default_factory=list)  # source ids
-
-
-def group_of(conversation: str) -> str:
-    return Source(id="", text="", conversation=conversation).group
 
 
 class Log:
@@ -56,10 +52,12 @@ class Log:
             raise NotFound(f"There is no conversation {self.name[:80]!r}.")
 
     def count(self) -> int:
-        return self.rows.count(Source, group_of(self.name))
+        return self.rows.count(Source, conversation_group(self.name))
 
     def read(self, window: Window) -> list[Message]:
-        return list(map(as_message, self.rows.members(Source, [group_of(self.name)], window)))
+        return list(
+            map(as_message, self.rows.members(Source, [conversation_group(self.name)], window))
+        )
 
     def walk(self, span: Window = EVERYTHING) -> Iterator[Message]:
         """In growing pages, so that the cost follows what is used."""

@@ -143,6 +143,11 @@ class Index:
     def ids_of(self, rows: Rows | Sequence[int]) -> list[str]:
         return [as_id(number) for number in self["id"][np.asarray(rows, np.intp)].tolist()]
 
+    def threads(self, rows: Rows) -> Keys:
+        """The hash of each row's conversation or, if it has none, of its source."""
+        conversations = self["conversation"][rows]
+        return np.where(conversations, conversations, self["source"][rows])
+
     def vectors(self, rows: Rows) -> Vectors:
         """Unit vectors."""
         vectors: Vectors = self["vector"][rows] * self["scale"][rows][..., None]

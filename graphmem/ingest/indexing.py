@@ -18,7 +18,7 @@ from graphmem.ingest.commit import replace_chunks, withdraw
 from graphmem.ingest.report import IngestReport
 from graphmem.models.embedding import Embedder, load_embedder, quantise
 from graphmem.models.parallel import in_order
-from graphmem.rows import Chunk, Pending, Source
+from graphmem.rows import Chunk, Pending, Source, conversation_group
 from graphmem.settings import Settings
 from graphmem.spaces import Edit, Space, now
 from graphmem.stores.protocol import Reader, Window
@@ -105,7 +105,7 @@ def mark_indexed(edit: Edit, accepted: list[Pending]) -> None:
 
 
 def next_position(rows: Reader, conversation: str) -> int:
-    group = Source(id="", text="", conversation=conversation).group
+    group = conversation_group(conversation)
     last = rows.members(Source, [group], Window(limit=1, backwards=True))
     return last[0].position + 1 if last else 0
 

@@ -88,8 +88,7 @@ def unread(space: Space, sources: Collection[int] | None) -> list[str]:
         if sources is not None:
             waiting &= np.isin(index["source"], np.fromiter(sources, np.uint64, len(sources)))
         rows = np.flatnonzero(index["alive"] & (waiting | (index["state"] == State.FAILED)))
-        thread = np.where(index["conversation"], index["conversation"], index["source"])[rows]
-        return index.ids_of(rows[np.lexsort((index["position"][rows], thread))])
+        return index.ids_of(rows[np.lexsort((index["position"][rows], index.threads(rows)))])
 
 
 def _extract(

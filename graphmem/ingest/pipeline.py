@@ -17,7 +17,7 @@ from graphmem.ingest.removal import remove_sources
 from graphmem.ingest.report import Estimate, IngestReport, Progress, quietly
 from graphmem.models.parallel import workers
 from graphmem.models.usage import Meter, Usage
-from graphmem.rows import Chunk, Source
+from graphmem.rows import Chunk, Source, file_group
 from graphmem.spaces import Space
 from graphmem.text.ids import hashed
 from graphmem.text.terms import words
@@ -86,7 +86,7 @@ def _vanished(space: Space, intake: Intake, roots: list[Path]) -> list[str]:
 
     if roots:
         return [source.id for source in space.rows.scan(Source) if is_gone(source)]
-    files = batched((f"file:{origin}" for origin in intake.files), 200)
+    files = batched(map(file_group, intake.files), 200)
     return [s.id for page in files for s in space.rows.members(Source, page) if is_gone(s)]
 
 

@@ -16,7 +16,7 @@ from graphmem.models.chat import Chat
 from graphmem.results import Fact, Passage, Result, Topic
 from graphmem.retrieval.query import Search
 from graphmem.retrieval.wording import normal_form
-from graphmem.rows import Change, Head, Record, Source
+from graphmem.rows import Change, Head, Record, Source, touched
 from graphmem.spaces import Edit, Space, read_record
 from graphmem.stores.protocol import Window, digest
 
@@ -99,9 +99,7 @@ def _sources(result: Result) -> set[str]:
 
 def _changed(edit: Edit, then: Head, sources: set[str]) -> bool:
     changes = edit.rows.members(Change, ["log"], Window(then.revision + 1))
-    sides = [side for change in changes for side in (change.put, change.deleted)]
-    touched = {id for side in sides for id in side.get(Source.__name__, ())}
-    return edit.head.epoch != then.epoch or not sources.isdisjoint(touched)
+    return edit.head.epoch != then.epoch or not sources.isdisjoint(touched(changes, Source))
 
 
 def _trim(edit: Edit) -> None:
