@@ -1,5 +1,7 @@
 """Routes about the service itself."""
 
+from dataclasses import dataclass
+
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
@@ -11,6 +13,13 @@ from .schema import describe_service
 from .web import TheMemory, reply
 
 router = APIRouter(tags=["service"])
+
+
+@dataclass
+class Abilities:
+    writable: list[str] | None  # the spaces that the key can write to; None for all
+    filtered: bool  # it sees only some sources, so it cannot act on a space as a whole
+    models: list[str]  # the chat models that a request can pick
 
 
 @router.get("/health", openapi_extra=PUBLIC | {"security": []})
@@ -48,3 +57,11 @@ def spaces(memory: TheMemory) -> list[str]:
     """Those that the key can read."""
     key = caller.get()
     return [name for name in memory.spaces() if not key or key.may_read(name)]
+
+
+@router.get("/v1/abilities", openapi_extra=READS)
+def abilities(memory: TheMemory) -> Abilities:
+    """What the key may do, so that a client need not offer more."""
+    key = caller.get()
+    writable = key.write if key and not key.admin else None
+    return Abilities(writable, bool(key and key.where), memory.model_names())

@@ -16,6 +16,7 @@ class Quote:
     start: int
     end: int
     text: str
+    title: str  # of the source; it may be empty
 
 
 @dataclass
@@ -39,7 +40,6 @@ class Why:
 class Passage(Quote):
     id: str
     space: str
-    title: str
     score: float
     relevant: bool  # worth a place in the context
     why: Why

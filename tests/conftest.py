@@ -23,6 +23,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+pytest_plugins = ["browsing"]
+
 NEO4J = pytest.StashKey[dict | None]()
 
 

@@ -1,73 +1,21 @@
 """The page at /, in headless Chromium, on the real service."""
 
 import re
-import shutil
 
 import pytest
+from browsing import MARKUP, enter, load, press, turn_to
 from fake_llm import HttpError, SlowStream
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from graphmem.rows import Extraction, RawFact
 
-OFFLINE = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-PATIENCE = 30_000
 ANSWERING, CHATTING = "Answer the question from", "You are an assistant with a memory"
 FOUNDER = "Where did the founder of Halcyon Tidal grow up?"
-MARKUP = '<script>document.title="run"</script><img src=x onerror="document.title=`run`">'
 
 
 @pytest.fixture
 def new_store(new_sqlite):
     return new_sqlite
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("the page's tests need chromium on PATH")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-
-
-@pytest.fixture
-def visit(browser, serve):
-    """Opens the page of a `Memory`. A script error, or anything the CSP blocks, fails the test."""
-    context, faults = browser.new_context(), []
-    context.set_default_timeout(PATIENCE)
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-
-    def visit_(memory, fragment=""):
-        page = context.new_page()
-        page.goto(f"{serve(memory).base_url}/#{fragment}")
-        return page
-
-    yield visit_
-    context.close()
-    assert faults == []
-
-
-def load(memory, corpus):
-    memory.add([{"id": path.name, "text": path.read_text()} for path in corpus.glob("*.md")])
-    return memory
-
-
-def enter(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
-    page.keyboard.press("Enter")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def turn_to(page, view):
-    page.get_by_label("Views").get_by_role("link", name=view).click()
 
 
 def file(name, text):
@@ -145,7 +93,7 @@ def test_a_long_source_shows_a_window_counted_in_code_points(visit, memory):
     assert text.text_content() in memory.source("a").text
 
     memory.add("The spare key was lost.", id="a")
-    press(page, "Citation 1")
+    page.reload()
     expect(page.get_by_text("This source has changed")).to_be_visible()
     expect(mark).to_have_count(0)
 
@@ -201,7 +149,7 @@ def test_the_tree_leads_to_an_entity_with_dated_facts(visit, llm_memory, llm):
     expect(page.locator("h1")).to_have_text("Mira Holt")
     expect(page.locator(".facts li", has_text="Bergen")).to_contain_text("since 2024-05")
     expect(page.locator(".facts .superseded")).to_contain_text("Oslo")
-    page.locator(".facts .superseded button").click()
+    page.locator(".facts .superseded .evidence a").click()
     expect(page.locator("mark")).to_have_text("Mira Holt moved to Oslo in 2019.")
     page.get_by_label("Neighbours").get_by_label("Bergen").click()
     expect(page.locator("h1")).to_have_text("Bergen")
@@ -274,8 +222,6 @@ def test_files_go_to_a_new_space_and_a_deleted_one_leaves_every_view(visit, memo
     press(page, "Delete")
     expect(page.locator(".sources")).to_have_count(0)
     turn_to(page, "Ask")
-    expect(page.get_by_text("This space is empty")).to_be_visible()
-    enter(page, "Ask a question", "Where is the spare key?")
     expect(page.get_by_text("Nothing here bears on that")).to_be_visible()
     page.get_by_label("Space").select_option("default")
     expect(page).to_have_url(re.compile("space=default"))

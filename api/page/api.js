@@ -1,6 +1,7 @@
 // The REST API, as the page uses it.
 
 import { key, replaceKey } from "./key.js";
+import { queryString } from "./route.js";
 
 class ApiError extends Error {
   constructor(message, status) {
@@ -9,7 +10,18 @@ class ApiError extends Error {
   }
 }
 
-export const listSpaces = async () => (await request("v1/spaces")).json();
+/** What the key may do, and the service's models: {writable, filtered, models}. */
+export const service = {};
+
+/** Learns what `service` holds, and gives the names of the spaces. */
+export async function connect() {
+  const get = async (url) => (await request(url)).json();
+  const [names, abilities] = await Promise.all([get("v1/spaces"), get("v1/abilities")]);
+  Object.assign(service, abilities);
+  return names;
+}
+
+export const parseMarkdown = async (texts) => (await send("POST", "page/markdown", texts)).json();
 
 /** For `catch`: what does not exist yet is `value`, and any other failure stays one. */
 export const ifMissing = (value) => (error) => {
@@ -24,18 +36,27 @@ export class Space extends EventTarget {
     this.name = name;
   }
 
+  /** Whether the key can add, delete and chat here. */
+  get mayWrite() {
+    return service.writable?.includes(this.name) ?? true;
+  }
+
+  /** Whether it can also change the space as a whole: merge, split, or delete all of it. */
+  get mayManage() {
+    return this.mayWrite && !service.filtered;
+  }
+
+  /** A list in `params` is sent as a repeated parameter, and a null is left out. */
   async get(path, params, signal) {
     return (await request(this.#url(path, params), { signal })).json();
   }
 
   post(path, value = {}, signal) {
-    const headers = { "Content-Type": "application/json" };
-    return request(this.#url(path), {
-      method: "POST",
-      headers,
-      body: JSON.stringify(value),
-      signal,
-    });
+    return send("POST", this.#url(path), value, signal);
+  }
+
+  put(path, value) {
+    return send("PUT", this.#url(path), value);
   }
 
   async upload(name, body) {
@@ -55,7 +76,7 @@ export class Space extends EventTarget {
   }
 
   #url(path, params = {}) {
-    return `v1/spaces/${[this.name, ...path].map(segment).join("/")}?${new URLSearchParams(params)}`;
+    return `v1/spaces/${[this.name, ...path].map(segment).join("/")}?${queryString(params)}`;
   }
 }
 
@@ -86,6 +107,11 @@ function segment(text) {
   return encodeURIComponent(text);
 }
 
+function send(method, url, value, signal) {
+  const headers = { "Content-Type": "application/json" };
+  return request(url, { method, headers, body: JSON.stringify(value), signal });
+}
+
 async function request(url, options = {}) {
   const used = key();
   const headers = { ...options.headers, ...(used && { Authorization: `Bearer ${used}` }) };
@@ -93,7 +119,10 @@ async function request(url, options = {}) {
     throw new ApiError("The service cannot be reached. Is it still running?");
   });
   if (response.ok) return response;
-  if (response.status === 401 && (await replaceKey(used))) return request(url, options);
+  if (response.status === 401) {
+    if (await replaceKey(used)) return request(url, options);
+    throw new ApiError("You need a key to use this service.", 401);
+  }
   const body = await response.json().catch(() => null); // a proxy's error is not JSON
   throw new ApiError(
     body?.error?.message ?? `The service answered ${response.status}.`,

@@ -1,6 +1,6 @@
 // The frame: which space is open, and which view of it is shown.
 
-import { listSpaces, Space } from "./api.js";
+import { connect, service, Space } from "./api.js";
 import { askView } from "./ask.js";
 import { chatView } from "./chat.js";
 import { askFor } from "./dialogs.js";
@@ -9,39 +9,44 @@ import { onDroppedFiles } from "./drops.js";
 import { exploreView } from "./explore.js";
 import { clip, count, joined } from "./format.js";
 import { forgetKey, key } from "./key.js";
-import { closeReader } from "./reader.js";
-import { go, here, href } from "./route.js";
+import { showSource } from "./reader.js";
+import { go, here, href, onArrival, sourceHere } from "./route.js";
 import { sourcesView } from "./sources.js";
 
 // A view is made from a space, and is {element, show(params)}. It keeps its state while hidden.
+// If `show` gives a promise, Back waits for that before it scrolls to where one was.
 const VIEWS = { ask: askView, explore: exploreView, chat: chatView, sources: sourcesView };
 
 const $ = (selector) => document.querySelector(selector);
 
 let space;
 let views = {};
+let addresses = {}; // where each view was last, to which its tab leads back
 let names = [];
 
 const view = (name) => (views[name] ??= VIEWS[name](space));
 
+/** Gives a promise of the view's content, unless only the open source has changed. */
 function show() {
   const { view: wanted, space: spaceName, ...params } = here();
   const name = Object.hasOwn(VIEWS, wanted) ? wanted : "ask";
   open(spaceName || (names.includes("default") ? "default" : (names[0] ?? "default")));
-  closeReader();
+  showSource(space, sourceHere());
+  const [shown, address] = [view(name), href(name, space.name, params)];
+  if (shown.element.isConnected && address === addresses[name]) return null;
+  addresses[name] = address;
   for (const link of document.querySelectorAll("#top nav a")) {
-    link.href = href(link.dataset.view, space.name);
+    link.href = addresses[link.dataset.view] ?? href(link.dataset.view, space.name);
     link.ariaCurrent = link.dataset.view === name ? "page" : null;
   }
-  const shown = view(name);
   if (!shown.element.isConnected) put($("main"), shown.element);
-  shown.show(params);
+  return Promise.resolve(shown.show(params));
 }
 
 function open(name) {
   if (space?.name === name) return;
   const opened = (space = new Space(name));
-  views = {};
+  [views, addresses] = [{}, {}];
   names = [...new Set([...names, name])].sort();
   put(
     $("#space"),
@@ -74,11 +79,10 @@ async function openOtherSpace() {
     input: field("Name"),
     action: "Open",
   });
-  if (name) go("sources", name);
+  if (name?.trim()) go("sources", name.trim());
 }
 
 function listen() {
-  addEventListener("hashchange", show);
   $("#space").addEventListener("change", (event) => go(here().view, event.target.value));
   $("#other-space").addEventListener("click", openOtherSpace);
   $("#sign-out").addEventListener("click", () => {
@@ -86,6 +90,7 @@ function listen() {
     location.replace(location.pathname);
   });
   onDroppedFiles((files) => {
+    if (!space.mayWrite) return;
     go("sources", space.name);
     view("sources").add(files);
   });
@@ -93,14 +98,15 @@ function listen() {
 
 async function start() {
   try {
-    names = await listSpaces();
+    names = await connect();
   } catch (error) {
     put($("main"), failure(error, start));
     return;
   }
   $("#sign-out").hidden = !key();
+  $("#other-space").hidden = service.writable !== null;
   listen();
-  show();
+  onArrival(show);
 }
 
 start();

@@ -49,7 +49,7 @@ export function chatView(space) {
     );
 
   function show({ id = openId ?? newId() }) {
-    if (id !== here().id) history.replaceState(null, "", href("chat", space.name, { id }));
+    if (id !== here().id) history.replaceState(history.state, "", href("chat", space.name, { id }));
     if (id !== openId) put(element, side, thread(space, (openId = id)));
     element.querySelector("input").focus();
     list();

@@ -15,6 +15,10 @@ export const clip = (text, most) =>
         .trimEnd()}…`
     : text;
 
+/** For paths, whose end says the most. */
+export const clipStart = (text, most) =>
+  text.length > most ? `…${text.slice(-most).replace(/^[\uDC00-\uDFFF]/, "")}` : text;
+
 /** A text without its opening Markdown heading, for places that show the title anyway. */
 export const preview = (text) => text.replace(/^#{1,6} [^\n]*\n+(?=\S)/, "");
 

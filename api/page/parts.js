@@ -1,9 +1,8 @@
 // Pieces that several views show: citations, facts, entities, and advice.
 
-import { Space } from "./api.js";
-import { button, empty, h } from "./dom.js";
-import { clip, day, entityName, validity } from "./format.js";
-import { openSource } from "./reader.js";
+import { empty, h } from "./dom.js";
+import { clip, clipStart, day, entityName, validity } from "./format.js";
+import { openSource, toSource } from "./reader.js";
 import { go, href } from "./route.js";
 
 export const entityHref = (space, entity) => href("explore", space.name, { entity });
@@ -25,16 +24,21 @@ export const entityChips = (space, entities) =>
     ),
   );
 
-export const sourceChips = (space, ids) =>
+/** A link that opens a source by its title: {source_id, title}, perhaps with a quoted span. */
+export const sourceLink = (space, quote, most = 60) =>
+  h(
+    "a",
+    { ...toSource(space, quote), title: clip(quote.text ?? quote.source_id, 400), dir: "auto" },
+    quote.title ? clip(quote.title, most) : clipStart(quote.source_id, most),
+  );
+
+/** Of ids, or of {id, title}. */
+export const sourceChips = (space, sources) =>
   h(
     "ul",
     { class: "chips" },
-    ids.map((id) =>
-      h(
-        "li",
-        {},
-        button(clip(id, 60), () => openSource(space, { source_id: id })),
-      ),
+    sources.map((each) =>
+      h("li", {}, sourceLink(space, { source_id: each.id ?? each, title: each.title })),
     ),
   );
 
@@ -44,15 +48,11 @@ export const byNumber = (items) =>
 
 /** The button for a cited passage, fact or community, or for a stored reply's bare source ids. */
 export function citation(space, item) {
-  function open() {
-    const home = item.space ? new Space(item.space) : space;
-    if ("summary" in item) go("explore", home.name, { community: item.id });
-    else
-      openSource(
-        home,
-        item.source_id ? item : (item.evidence?.[0] ?? { source_id: item.source_ids[0] }),
-      );
-  }
+  const quote = item.source_id ? item : (item.evidence?.[0] ?? { source_id: item.source_ids[0] });
+  const open = () =>
+    "summary" in item
+      ? go("explore", item.space || space.name, { community: item.id })
+      : openSource(space, { space: item.space, ...quote });
   return h(
     "button",
     { class: "citation", "aria-label": `Citation ${item.citation}`, onclick: open },
@@ -76,12 +76,6 @@ export const factList = (space, facts) =>
 
 function factRow(space, fact) {
   const end = (name, id) => (id ? h("a", { href: entityHref(space, id) }, name) : name);
-  const evidence = (quote) =>
-    h(
-      "button",
-      { class: "link", title: quote.text, onclick: () => openSource(space, quote) },
-      clip(quote.source_id, 28),
-    );
   return h(
     "li",
     { class: fact.superseded && "superseded" },
@@ -97,7 +91,7 @@ function factRow(space, fact) {
       "span",
       { class: "row evidence muted" },
       fact.learned_at && `learned ${day(fact.learned_at)} from`,
-      fact.evidence.slice(0, 3).map(evidence),
+      fact.evidence.slice(0, 3).map((quote) => sourceLink(space, quote, 32)),
     ),
   );
 }
@@ -106,5 +100,6 @@ export const nothingYet = (space) =>
   empty(
     "This space is empty",
     h("p", {}, "Add a few documents, and graphmem links the people, places and things in them."),
-    h("a", { class: "button primary", href: href("sources", space.name) }, "Add files"),
+    space.mayWrite &&
+      h("a", { class: "button primary", href: href("sources", space.name) }, "Add files"),
   );

@@ -1,50 +1,80 @@
 // The side panel that shows a source, with a quoted span highlighted.
 
+import { Space } from "./api.js";
 import { button, fill, h, put } from "./dom.js";
 import { clip, day, joined } from "./format.js";
+import { goToSource, href } from "./route.js";
 
 const WINDOW = 3000; // UTF-16 units shown on each side at first, and added by each "Show"
 
 const panel = () => document.querySelector("#reader");
 let opener = null;
+let shown = null;
 
-/** `quote` is {source_id}, perhaps with the `start`, `end` and `text` of a span. */
-export async function openSource(space, quote, { focus = true } = {}) {
+/** Opens a source beside the view. `quote` is {source_id}, perhaps with a `start` and `text`. */
+export function openSource(space, quote) {
   if (!panel().contains(document.activeElement)) opener = document.activeElement;
-  panel().hidden = false;
-  panel().onkeydown = (event) => event.key === "Escape" && leave();
-  const title = h("h2", { dir: "auto" }, clip(quote.title || quote.source_id, 200));
+  goToSource(addressOf(space, quote));
+}
+
+/** The attributes of a link that does so. In a tab of its own, it opens beside all sources. */
+export function toSource(space, quote) {
+  const { from, ...source } = addressOf(space, quote);
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    openSource(space, quote);
+  };
+  return { href: href("sources", from, source), onclick };
+}
+
+function addressOf(space, { space: home, source_id: source, start, text }) {
+  const span = text && start != null ? [start, text.length, checksum(text)].join("-") : null;
+  return { source, span, from: home || space.name };
+}
+
+/** Tells whether a span still has the words that were quoted, without them being in the URL. */
+function checksum(text) {
+  let sum = 0;
+  for (const character of text) sum = (sum * 31 + character.codePointAt(0)) % 1_679_609;
+  return sum.toString(36);
+}
+
+/** Makes the panel show what the URL says. */
+export async function showSource(space, { source: id, span, from = space.name }) {
+  if (shown === (shown = JSON.stringify([id, span, from]))) return;
+  panel().hidden = !id;
+  if (!id) {
+    put(panel());
+    return opener?.focus({ preventScroll: true });
+  }
+  panel().onkeydown = (event) => event.key === "Escape" && closeReader();
+  const title = h("h2", { dir: "auto" }, clip(id, 200));
   const body = h("div", { class: "body" });
   const close = h(
     "button",
-    { class: "quiet", "aria-label": "Close the source", onclick: leave },
+    { class: "quiet", "aria-label": "Close the source", onclick: closeReader },
     "✕",
   );
-  put(panel(), h("header", { class: "row spread" }, title, close), body);
-  if (focus) panel().focus();
+  put(panel(), h("header", { class: "row spread" }, title, close), body).focus();
   await fill(body, async () => {
-    const source = await space.get(["documents", quote.source_id]);
+    const source = await new Space(from).get(["documents", id]);
     title.textContent = clip(source.title || source.id, 200);
-    const details = joined(clip(source.id, 200), quote.location, day(source.timestamp));
-    return [h("p", { class: "muted" }, details), marked(source.text, quote)];
+    const details = joined(clip(source.id, 200), day(source.timestamp));
+    return [h("p", { class: "muted" }, details), marked(source.text, span)];
   });
   const mark = body.querySelector("mark");
   if (mark) body.scrollTop = mark.offsetTop - body.clientHeight / 4;
 }
 
-export function closeReader() {
-  put(panel()).hidden = true;
-}
+export const closeReader = () => goToSource({});
 
-function leave() {
-  closeReader();
-  opener?.focus();
-}
-
-function marked(text, quote) {
-  if (!quote.text) return excerpt(text, 0, 0);
-  const start = unitsIn(text, quote.start);
-  if (text.startsWith(quote.text, start)) return excerpt(text, start, start + quote.text.length);
+function marked(text, span) {
+  if (!span) return excerpt(text, 0, 0);
+  const [codePoints, length, sum] = span.split("-");
+  const start = unitsIn(text, Number(codePoints));
+  const end = start + Number(length);
+  if (checksum(text.slice(start, end)) === sum) return excerpt(text, start, end);
   return [
     h("p", { class: "notice" }, "This source has changed since it was quoted."),
     excerpt(text, 0, 0),

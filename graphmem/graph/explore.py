@@ -143,7 +143,7 @@ def _hop(snapshot: Snapshot, a: str, b: str) -> Fact:
     if facts := facts_from(claims, timelines(snapshot, claims)):
         return min(facts, key=_interest)
     shortest = sorted(chunks, key=lambda chunk: len(chunk.text))[:1]
-    quotes = [Quote(chunk.source_id, chunk.start, chunk.end, chunk.text) for chunk in shortest]
+    quotes = [Quote(c.source_id, c.start, c.end, c.text, c.title) for c in shortest]
     return Fact(
         a, MENTIONED_WITH, b, a, b, source_ids=[q.source_id for q in quotes], evidence=quotes
     )

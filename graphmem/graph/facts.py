@@ -118,6 +118,7 @@ def _support(fact: Fact, claim: Claim) -> None:
     fact.since = min(filter(None, (fact.since, statement.since or first_said)), default=None)
     fact.learned_at = min(filter(None, (fact.learned_at, chunk.learned_at)), default=None)
     text = chunk.text[statement.start : statement.end]
-    quote = Quote(chunk.source_id, chunk.start + statement.start, chunk.start + statement.end, text)
+    start, end = chunk.start + statement.start, chunk.start + statement.end
+    quote = Quote(chunk.source_id, start, end, text, chunk.title)
     if quote not in fact.evidence[-3:]:
         fact.evidence.append(quote)
