@@ -31,10 +31,18 @@ RETURN [labelsOrTypes[0], coalesce(properties, []), type CONTAINS 'UNIQUENESS']
 
 // name: lock
 // Isolation is read-committed, so a writer first takes its space's lock by writing to it.
-MERGE (n:GraphmemLock {uid: $space}) SET n.held = true REMOVE n.held
+MERGE (n:GraphmemLock {uid: $uid}) SET n.held = true REMOVE n.held
+
+// name: gated_head
+// In a query that writes, `{uid: $head}` would lock the index's entry; `STARTS WITH` does not.
+CALL () {
+  MATCH (n:GraphmemSpace) WHERE n.uid STARTS WITH $head
+  MERGE (gate:GraphmemLock {uid: $gate}) SET gate.held = true REMOVE gate.held
+}
+MATCH (n:GraphmemSpace) WHERE n.uid STARTS WITH $head RETURN n{.*, time: null}
 
 // name: heads
-MATCH (n:GraphmemSpace) WHERE n.uid STARTS WITH $realm RETURN n{.*, time: null}
+MATCH (n:GraphmemSpace) WHERE n.uid STARTS WITH $realm RETURN [n.uid, n{.*, time: null}]
 
 // name: spaces_with
 MATCH (s:GraphmemSpace) WHERE s.uid STARTS WITH $realm
@@ -44,7 +52,7 @@ CALL (grp) {
   MATCH (n:_Label_) USING INDEX SEEK n:_Label_(grp, position)
   WHERE n.grp = grp AND n.position IS NOT NULL RETURN n LIMIT 1
 }
-RETURN DISTINCT s.id
+WITH DISTINCT s, s.uid AS uid RETURN [uid, s{.*, time: null}]
 
 // name: get
 UNWIND $uids AS uid MATCH (n:_Label_ {uid: uid}) RETURN n{.*, time: null}

@@ -9,9 +9,10 @@ import neo4j
 import pytest
 
 from graphmem.errors import Unavailable
-from graphmem.rows import Pending
+from graphmem.rows import Head, Pending
 from graphmem.settings import Settings
 from graphmem.stores import open_store
+from graphmem.stores.protocol import Window
 from graphmem.text.ids import digest
 
 
@@ -60,22 +61,36 @@ def test_a_write_that_loses_a_deadlock_is_run_again(memory, store):
     assert [source.id for source in memory.sources()] == ["b"]
 
 
-def test_reads_beside_deletions_see_whole_rows(store):
-    rows = [Pending(id=str(n), accepted_ns=n, stage="failed", failure="x") for n in range(60)]
-    ids = [row.id for row in rows]
+def test_reads_beside_commits_see_whole_rows_and_all_that_the_head_announces(store):
+    """Each revision rewrites 60 rows into another group, or deletes them, and adds 60 more."""
+    ids = [str(n) for n in range(60)]
+
+    def version(id, revision):
+        stage = ("index", "failed")[revision % 2]
+        return Pending(id=id, accepted_ns=revision, stage=stage, failure="x" * revision)
 
     def write():
-        for _ in range(100):
+        for revision in range(1, 61):
             with opened.writer("s") as writer:
-                writer.put(Pending, rows)
-            with opened.writer("s") as writer:
-                writer.delete(Pending, ids)
+                writer.put(Head, [Head(id="s", epoch="e", revision=revision)])
+                writer.put(Pending, [version(f"{revision}-{id}", revision) for id in ids])
+                if revision % 3:
+                    writer.put(Pending, [version(id, revision) for id in ids])
+                else:
+                    writer.delete(Pending, ids)
 
     with closing(open_store(Settings(**store))) as opened, ThreadPoolExecutor() as pool:
         reader, written = opened.reader("s"), pool.submit(write)
         while not written.done():
-            seen = [*reader.get(Pending, ids).values(), *reader.members(Pending, ["failed"])]
-            assert all(row == rows[int(row.id)] for row in seen)
+            if not (head := reader.one(Head, "s")):
+                continue
+            rewritten = reader.get(Pending, ids).values()
+            assert reader.count(Pending) >= 60 * head.revision
+            assert all(row.accepted_ns >= head.revision for row in rewritten)
+            failed = reader.members(Pending, ["failed"], Window(limit=60, backwards=True))
+            assert all(row.stage == "failed" for row in failed)
+            assert all(row == version(row.id, row.accepted_ns) for row in [*rewritten, *failed])
+            assert [each.epoch for each in opened.heads()] == ["e"]
         written.result()
 
 

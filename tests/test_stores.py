@@ -114,6 +114,15 @@ def test_a_transaction_sees_itself_and_can_fail_whole(opened):
     assert opened.reader("s").count(Record) == 0
 
 
+def test_a_reader_does_not_wait_for_an_open_transaction(opened):
+    write(opened, Head, [head := Head(id="s", epoch="e")])
+    with opened.writer("s") as writer:
+        writer.put(Head, [Head(id="s", epoch="e", revision=1)])
+        assert opened.reader("s").one(Head, "s") == head
+        writer.delete(Head, ["s"])
+        assert (opened.reader("s").one(Head, "s"), opened.heads()) == (head, [head])
+
+
 def test_writers_with_their_own_connections_lose_no_update(opened, store):
     write(opened, Record, [record("count", value=0)])
 

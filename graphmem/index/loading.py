@@ -1,10 +1,8 @@
 """Keep a space's latest snapshot, by following its revision log."""
 
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -14,10 +12,8 @@ from graphmem.index.hierarchy import Hierarchy
 from graphmem.index.snapshot import Maker, Snapshot
 from graphmem.rows import LOG, Chunk, Community, Head, Revision, touched
 from graphmem.stores.protocol import ChunkEntry, Reader, Window
-from graphmem.text.ids import digest
 
 LOAD_BATCH = 60_000  # chunks; about as many as one segment of postings holds
-APPLYING_SECONDS = 5.0  # the longest wait for the rest of a commit
 
 
 class SnapshotLoader:
@@ -60,7 +56,7 @@ class SnapshotLoader:
             if not head.revision:
                 return empty
             return replace(self._extended(empty, None), hierarchy=self._hierarchy())
-        log = self._log(old.head.revision + 1, head)
+        log = self._rows.members(Revision, [LOG], Window(old.head.revision + 1, head.revision))
         new = replace(old, head=head)
         if ids := touched(log, Chunk):
             new = self._extended(replace(new, index=old.index.without(ids)), ids)
@@ -70,25 +66,6 @@ class SnapshotLoader:
             changed = self._rows.get(Community, ids).values()
             return replace(new, hierarchy=old.hierarchy.replaced(ids, changed))
         return new
-
-    def _log(self, first: int, head: Head) -> list[Revision]:
-        """Neo4j can show a commit's head a moment before its new rows. The next one ends that."""
-        read = partial(self._rows.members, Revision, [LOG], Window(first, head.revision))
-        deadline = time.monotonic() + APPLYING_SECONDS
-        while not self._is_applied(log := read(), head):
-            if self._read_head() != head or time.monotonic() > deadline:
-                return read()
-            time.sleep(0.01)
-        return log
-
-    def _is_applied(self, log: list[Revision], head: Head) -> bool:
-        if not log or log[-1].id != str(head.revision):
-            return False
-        for type in (Chunk, Community):
-            put = set(log[-1].put.get(type.table(), ()))
-            if put and len(self._rows.ids(type, map(digest, put))) < len(put):
-                return False
-        return True
 
     def _leads_to(self, old: Snapshot, head: Head) -> bool:
         """Whether following the log is possible, and better than loading afresh."""

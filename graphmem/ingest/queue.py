@@ -229,6 +229,6 @@ class Queue:
 
 
 def _waiting(space: Space, stage: str, most: int) -> dict[str, Pending]:
-    """Between commits: Neo4j can show a row before the rest of its transaction."""
-    with space.store.frozen(space.name) as rows:
-        return {each.id: each for each in rows.members(Pending, [stage], Window(limit=most))}
+    waiting = space.rows.members(Pending, [stage], Window(limit=most))
+    space.stored_head()  # so that what was written with them can be read too
+    return {each.id: each for each in waiting}

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
-from typing import Any, cast
+from typing import cast
 
 import neo4j
 from neo4j.exceptions import AuthError, ConfigurationError, DriverError, Forbidden, Neo4jError
@@ -15,8 +15,9 @@ from graphmem.settings import Settings
 from graphmem.state.tables import ROW_TYPES
 from graphmem.stores.neo4j_cypher import statement
 from graphmem.stores.neo4j_display import ForeignConstraint
+from graphmem.stores.neo4j_gate import Gate, gate_uid
 from graphmem.stores.neo4j_retries import ReplayingTransaction, retrying, values
-from graphmem.stores.neo4j_rows import Neo4jRows, as_row, infix, label, read_whole
+from graphmem.stores.neo4j_rows import Neo4jRows, UnlockedRows, as_row, infix, is_whole, label
 from graphmem.stores.neo4j_schema import prepare
 from graphmem.stores.protocol import LOCK_SECONDS
 from graphmem.text.ids import digest
@@ -47,22 +48,21 @@ class Neo4jStore:
         self._ready, self._preparing = False, threading.Lock()
 
     def heads(self) -> list[Head]:
-        nodes = read_whole(self._run, statement("heads"), {"realm": self._realm}, Head)
-        return sorted((as_row(Head, node) for node in nodes), key=lambda head: head.id)
+        return self._heads(statement("heads"))
 
     def spaces_with(self, type: type[Row], groups: Sequence[str]) -> list[str]:
         ends = [f":{infix(type)}{digest(group)}" for group in groups]
-        query = statement("spaces_with", label(type))
-        return sorted(self._run(query, {"realm": self._realm, "groups": ends}))
+        heads = self._heads(statement("spaces_with", label(type)), groups=ends)
+        return [head.id for head in heads]
 
     def reader(self, space: str) -> Neo4jRows:
-        return Neo4jRows(space, self._key(space), self._run)
+        return UnlockedRows(space, key := self._key(space), self._gate(key))
 
     @contextmanager
     def frozen(self, space: str) -> Iterator[Neo4jRows]:
         """Neo4j has no snapshot isolation, so the space's own writers wait."""
         with self._session() as session, session.begin_transaction() as transaction:
-            values(transaction, statement("lock"), {"space": self._key(space)})
+            values(transaction, statement("lock"), {"uid": self._key(space)})
             yield Neo4jRows(space, self._key(space), partial(values, transaction))
 
     @contextmanager
@@ -71,8 +71,10 @@ class Neo4jStore:
             self._session() as session,
             closing(ReplayingTransaction(session, 2 * LOCK_SECONDS)) as transaction,
         ):
-            transaction.run(statement("lock"), {"space": self._key(space)})
-            yield Neo4jRows(space, self._key(space), transaction.run, cache(self._constraints))
+            transaction.run(statement("lock"), {"uid": (key := self._key(space))})
+            yield (rows := Neo4jRows(space, key, transaction.run, cache(self._constraints)))
+            if rows.has_written:
+                transaction.run(statement("lock"), {"uid": gate_uid(key)})
             transaction.commit()
 
     def scrub(self) -> None:
@@ -97,9 +99,18 @@ class Neo4jStore:
     def _key(self, space: str) -> str:
         return self._realm + digest(space)
 
-    def _run(self, query: str, parameters: dict[str, Any]) -> list[Any]:
+    def _gate(self, key: str) -> Gate:
+        return Gate(self._session, gate_uid(key))
+
+    def _heads(self, query: str, **given: object) -> list[Head]:
         with self._session() as session:
-            return retrying(partial(values, session, query, parameters))
+            found = retrying(partial(values, session, query, given | {"realm": self._realm}))
+        heads = []
+        for uid, node in found:
+            gate = self._gate(uid.partition(":")[0])
+            whole = [node] if is_whole(Head, node) else gate.head(uid)
+            heads += [as_row(Head, each) for each in whole]
+        return sorted(heads, key=lambda head: head.id)
 
     @contextmanager
     def _session(self) -> Iterator[neo4j.Session]:

@@ -4,7 +4,7 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import neo4j
 from neo4j.exceptions import Neo4jError
@@ -13,16 +13,15 @@ from graphmem.batching import T
 from graphmem.errors import Busy
 
 ATTEMPTS = 6
-SETTLING_SECONDS = 3.0  # what is not whole by then is damaged
 Parameters = dict[str, Any]
 
 
 def values(
     runner: neo4j.Session | neo4j.Transaction | neo4j.ManagedTransaction,
-    query: str,
+    query: str | neo4j.Query,
     parameters: Parameters,
 ) -> list[Any]:
-    return [record[0] for record in runner.run(query, parameters)]
+    return [record[0] for record in runner.run(cast(str, query), parameters)]
 
 
 def retrying(attempt: Callable[[], T]) -> T:
@@ -35,20 +34,8 @@ def retrying(attempt: Callable[[], T]) -> T:
             is_passing = error.is_retryable() or code.endswith("EntityNotFound")
             if not is_passing or "Memory" in code:
                 raise
-            _pause(number)
+            time.sleep(random.uniform(0.01, 0.02) * 2**number)
     return attempt()
-
-
-def settled(read: Callable[[], T], is_whole: Callable[[T], bool]) -> T:
-    """A read that holds no lock can meet a node half way through a commit, and so part of it."""
-    deadline = time.monotonic() + SETTLING_SECONDS
-    while not is_whole(found := read()) and time.monotonic() < deadline:
-        _pause(0)
-    return found
-
-
-def _pause(attempt: int) -> None:
-    time.sleep(random.uniform(0.01, 0.02) * 2**attempt)
 
 
 class ReplayingTransaction:

@@ -15,7 +15,7 @@ from graphmem.state.tables import DEPENDENT_TYPES, STATE
 from graphmem.stores import neo4j_display as display
 from graphmem.stores.neo4j_cypher import Node, Run, statement
 from graphmem.stores.neo4j_facts import ShownFacts, timeline_properties
-from graphmem.stores.neo4j_retries import settled
+from graphmem.stores.neo4j_gate import Gate
 from graphmem.stores.protocol import EVERYTHING, ChunkEntry, R, Window, Writer
 from graphmem.text.ids import digest
 
@@ -24,7 +24,9 @@ PLAIN_LISTS = ("aliases", "section", "recipe")
 
 
 class Neo4jRows(Writer):
-    """The rows of one space. It can write when `run` belongs to a transaction."""
+    """The rows of one space, in a transaction that holds its lock."""
+
+    has_written = False
 
     def __init__(
         self,
@@ -49,7 +51,7 @@ class Neo4jRows(Writer):
         return [
             as_row(type, node)
             for batch in batched((self._uid(group, type) for group in groups), PAGE)
-            for node in read_whole(self._run, query, {"groups": batch, **window._asdict()}, type)
+            for node in self._read(query, {"groups": batch, **window._asdict()}, type)
         ]
 
     def count(self, type: type[Row], group: str | None = None) -> int:
@@ -84,6 +86,7 @@ class Neo4jRows(Writer):
         return count
 
     def put(self, type: type[R], rows: Sequence[R]) -> None:
+        self.has_written = True
         if chunks := [row for row in rows if isinstance(row, Chunk)]:
             self._put_chunks(chunks)
             return
@@ -97,7 +100,7 @@ class Neo4jRows(Writer):
                 self._ask(query, type, links=batch)
 
     def delete(self, type: type[Row], ids: Iterable[str]) -> None:
-        ids, facts = list(ids), self._shown_facts()
+        ids, facts, self.has_written = list(ids), self._shown_facts(), True
         if type is Chunk:
             facts.unlink(ids)
         self._each("delete", type, ids)
@@ -163,7 +166,10 @@ class Neo4jRows(Writer):
         return {"after": self._start(type), "end": self._start(type)[:-1] + ";"}
 
     def _ask(self, name: str, type: type[Row], **parameters: Any) -> list[Any]:
-        return read_whole(self._run, statement(name, label(type)), parameters, type)
+        return self._read(statement(name, label(type)), parameters, type)
+
+    def _read(self, query: str, parameters: dict[str, Any], type: type[Row]) -> list[Any]:
+        return self._run(query, parameters)
 
     def _each(self, name: str, type: type[Row], ids: Iterable[str]) -> list[Any]:
         batches = batched((self._uid(id, type) for id in dict.fromkeys(ids)), PAGE)
@@ -176,6 +182,32 @@ class Neo4jRows(Writer):
             left["after"] = page[-1][0]
 
 
+class UnlockedRows(Neo4jRows):
+    """The rows of one space, read while it may be written."""
+
+    def __init__(self, space: str, key: str, gate: Gate) -> None:
+        super().__init__(space, key, _cannot_write)
+        self._gate = gate
+
+    def get(self, type: type[R], ids: Iterable[str]) -> dict[str, R]:
+        if not issubclass(type, Head):
+            return super().get(type, ids)
+        return {id: as_row(type, node) for id in ids for node in self._gate.head(self._uid(id))}
+
+    def _read(self, query: str, parameters: dict[str, Any], type: type[Row]) -> list[Any]:
+        groups = set(parameters.get("groups", ()))
+
+        def is_as_asked(value: Any) -> bool:
+            """The index of groups changes a moment after the node."""
+            return is_whole(type, value) and (not groups or value["grp"] in groups)
+
+        return self._gate.read(query, parameters, is_as_asked)
+
+
+def _cannot_write(query: str, parameters: dict[str, Any]) -> list[Any]:
+    raise TypeError("Only a transaction can write.")
+
+
 def label(type: type[Row]) -> str:
     """The one that graphmem finds its nodes by, which nobody else in the database uses."""
     return "Graphmem" + ("Space" if type is Head else "State" if type in STATE else type.table())
@@ -186,19 +218,14 @@ def infix(type: type[Row]) -> str:
     return f"{type.table()}:" if type in STATE else ""
 
 
-def read_whole(run: Run, query: str, parameters: dict[str, Any], type: type[Row]) -> list[Any]:
-    return settled(partial(run, query, parameters), partial(_is_whole, type))
-
-
-def _is_whole(type: type[Row], value: object) -> bool:
+def is_whole(type: type[Row], value: object) -> bool:
+    """Of what a query gave: a node, one of its properties, or a list of those."""
     if isinstance(value, list):
-        return all(_is_whole(type, each) for each in value)
+        return all(is_whole(type, each) for each in value)
     if not isinstance(value, dict):
         return value is not None
-    if "checksum" not in value:  # format 1 wrote none
-        return "id" in value
     types = DEPENDENT_TYPES if type is Source else ()  # which are found from a source
-    return any(value["checksum"] == _checksum(value, each) for each in (type, *types))
+    return any(value.get("checksum") == _checksum(value, each) for each in (type, *types))
 
 
 def as_row(type: type[R], node: Node) -> R:

@@ -85,7 +85,10 @@ class Store(Protocol):
     def spaces_with(self, type: type[Row], groups: Sequence[str]) -> list[str]:
         """The names of the spaces that have a row in one of these groups."""
 
-    def reader(self, space: str) -> Reader: ...
+    def reader(self, space: str) -> Reader:
+        """It waits for no writer. Each row that it gives is whole, but one may show before the
+        rest of its transaction. Once the `Head` has been read, all that had begun to show is there.
+        """
 
     def frozen(self, space: str) -> AbstractContextManager[Reader]:
         """A reader that sees no later write, and keeps no other space's writer waiting."""
