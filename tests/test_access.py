@@ -75,7 +75,7 @@ def test_every_route_checks_its_key(memory, client):
                 continue
             assert refusal(call(None)) == refusal(call("gm_wrong")) == (401, "unauthorized")
             if "{space}" not in template:
-                assert template in ("/v1/spaces", "/metrics")
+                assert template in ("/v1/spaces", "/v1/abilities", "/metrics")
                 continue
             assert refusal(call(stranger)) == (403, "forbidden"), template
             assert call(stranger).text == call(stranger, "none").text.replace("none", "mine")
