@@ -45,6 +45,7 @@ class Engine:
             self.schedule.close()
         self.uses.flush()
         self.queue.close()
+        self.spaces.saver.close()
         self.models.close()
         self.store.close()
 

@@ -337,6 +337,7 @@ class Revision(Row, kw_only=True):
 
     put: dict[str, list[str]] = {}
     deleted: dict[str, list[str]] = {}
+    stamp: str = ""  # random
 
     @classmethod
     def table(cls) -> str:

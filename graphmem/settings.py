@@ -1,6 +1,7 @@
 """Every setting, read once from arguments and the environment."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ImportString, SecretStr
@@ -76,6 +77,8 @@ class Settings(BaseSettings):
     body_megabytes: int = Field(100, ge=1)
     requests_per_second: int = Field(2000, ge=1)  # for each key, or each client without one
     index_megabytes: int = Field(2048, ge=1)  # idle spaces are evicted past this
+    snapshots: Path | None = None  # by default in the embedded store, or else in the user's cache
+    snapshot_chunks: int = Field(1000, ge=1)  # a smaller space is loaded from the store
 
     @property
     def embeds_remotely(self) -> bool:

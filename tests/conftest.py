@@ -65,10 +65,11 @@ def _own_environment(monkeypatch):
 
 
 @pytest.fixture
-def new_neo4j(request):
+def new_neo4j(request, monkeypatch, tmp_path):
     """Gives the settings of an empty Neo4j store: a realm of its own in the shared server."""
     if not (server := _neo4j(request.config)):
         pytest.skip("Neo4j needs GRAPHMEM_TEST_NEO4J, Docker, or Java and Maven")
+    monkeypatch.setenv("GRAPHMEM_SNAPSHOTS", str(tmp_path / "snapshots"))
     return lambda: server | {"neo4j_realm": uuid.uuid4().hex}
 
 

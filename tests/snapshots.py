@@ -1,5 +1,6 @@
 """What a space holds, in a form that two spaces can be compared by."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import neo4j
@@ -50,10 +51,19 @@ def check_hierarchy(memory, space="default"):
     return nodes
 
 
+def file_bytes(folder):
+    """Of all the files under it. A snapshot's may go while they are read."""
+    found = []
+    for file in Path(folder).rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            found.append(file.read_bytes())
+    return b"".join(found)
+
+
 def stored_bytes(store):
     """All that a store holds, read past graphmem, in lower case."""
     if "neo4j_realm" not in store:
-        return b"".join(file.read_bytes() for file in Path(store["store"]).iterdir()).lower()
+        return file_bytes(store["store"]).lower()
     password = store.get("neo4j_password")
     driver = neo4j.GraphDatabase.driver(store["store"], auth=password and ("neo4j", password))
     with driver, driver.session() as session:

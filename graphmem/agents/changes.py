@@ -10,10 +10,10 @@ from pydantic import Field
 
 from graphmem.agents.records import MIRROR
 from graphmem.documents import Request
+from graphmem.index.revisions import revisions_between
 from graphmem.results import Event
-from graphmem.rows import LOG, Record, Revision, Row, Source, log_key, touched
+from graphmem.rows import Record, Revision, Row, Source, log_key, touched
 from graphmem.spaces import Space
-from graphmem.stores.protocol import Window
 from graphmem.text.ids import digest
 
 PAGE = 200  # revisions
@@ -58,14 +58,13 @@ def since(space: Space, cursor: Cursor) -> Changes:
     head = space.head()
     after = head.revision if cursor.after is None else cursor.after
     last = min(head.revision, after + PAGE)
-    logged = space.rows.members(Revision, [LOG], Window(after + 1, last)) if last > after else []
-    ids = _ids(space, logged)
+    logged = revisions_between(space.rows, after, last)
+    ids = _ids(space, logged or [])
     now = space.head() if logged else head  # it may have been made anew between the two reads
     # An imported space has no log of what it came with.
-    is_broken = len(logged) != last - after or ids is None
-    if is_broken or {cursor.epoch or head.epoch, now.epoch} != {head.epoch}:
+    if logged is None or ids is None or {cursor.epoch or head.epoch, now.epoch} != {head.epoch}:
         return Changes(now.epoch, now.revision, reset=True)
-    changes = [change for row in logged if (change := _public(head.epoch, row, ids or {}))]
+    changes = [change for row in logged if (change := _public(head.epoch, row, ids))]
     return Changes(head.epoch, last, changes, more=last < head.revision)
 
 

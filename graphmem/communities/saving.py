@@ -11,8 +11,9 @@ from msgspec import structs
 
 from graphmem.batching import batched
 from graphmem.index.hierarchy import Hierarchy, HierarchyDraft
+from graphmem.index.revisions import revisions_between
 from graphmem.index.snapshot import Snapshot
-from graphmem.rows import Community
+from graphmem.rows import Chunk, Community, touched
 from graphmem.spaces import Edit, Space
 from graphmem.spaces.leases import LEASE_SECONDS, pause
 from graphmem.stores.protocol import LOCK_SECONDS
@@ -59,10 +60,11 @@ def _changes_since(planned: Snapshot, current: Snapshot) -> tuple[set[str], set[
     before, after = planned.index, current.index
     if after is before:
         return set(), set()
-    dead = before["alive"]
-    if after.origin is before.origin:
-        dead = dead & ~after["alive"][: before.size]
-    ids = set(before.ids_of(np.flatnonzero(dead)))
+    log = revisions_between(current.rows, planned.head.revision, current.head.revision)
+    written = (
+        np.flatnonzero(before["alive"]) if log is None else before.rows_of(touched(log, Chunk))
+    )
+    ids = set(before.ids_of(written))
     rows = after.rows_of(ids)
     changed = set(after.ids_of(rows[~after["archived"][rows]]))
     return ids - changed, changed

@@ -19,9 +19,10 @@ from graphmem.communities.leiden import (
 )
 from graphmem.communities.saving import save_hierarchy, settled_snapshot
 from graphmem.communities.summaries import summarise
-from graphmem.index.features import Field, State
+from graphmem.index.features import Field
 from graphmem.index.hierarchy import TOP, HierarchyDraft
 from graphmem.index.index import Index, keys_of
+from graphmem.index.listing import clustered_rows
 from graphmem.index.postings import Rows
 from graphmem.index.snapshot import Snapshot
 from graphmem.rows import Community
@@ -74,12 +75,6 @@ def _plan(snapshot: Snapshot, afresh: bool) -> HierarchyDraft:
     for id in blank:
         draft.edit(id).recipe = EXTRACTIVE
     return draft
-
-
-def clustered_rows(index: Index, start: int = 0) -> Rows:
-    """Communities hold what users and documents said, as facts do."""
-    belongs = index["alive"][start:] & (index["state"][start:] != State.EXEMPT)
-    return start + np.flatnonzero(belongs & ~index["archived"][start:])
 
 
 def _mentioned(index: Index, rows: Rows) -> set[str]:

@@ -99,7 +99,7 @@ class Field(IntEnum):
     LABEL = 30  # a term of a source's id or metadata. Only its first chunk has these
     MEASURE = 40  # not a hash, but a number or a date of the metadata: see `measures`
     # These are not stored, but worked out from the header when a chunk joins an index.
-    DOCUMENT = 28  # a source or a conversation, with the first row that it had
+    DOCUMENT = 28  # a source or a conversation
     PLACE = 29  # not a hash, but that of its document plus its position there
 
 

@@ -73,7 +73,7 @@ def _labelled(index: Index, where: Where) -> Mask:
             mask &= ~_tagged(index, field, wanted.excluded)
         if wanted.range:
             within = np.zeros(index.size, bool)
-            within[rows_within(index.measures.values, field, wanted.range)] = True
+            within[rows_within(index.measures, field, wanted.range)] = True
             mask &= within
     return mask
 

@@ -1,14 +1,18 @@
 """A space's communities in memory, and a draft of changes to them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
+from itertools import product
 
 from msgspec import structs
 
+from graphmem.index.packed_tree import PackedTree, as_texts
 from graphmem.rows import Community
 
 TOP = ""  # the parent of the coarsest communities
-RECENT_MEMBERS = 50_000
+RECENT_MEMBERS = 50_000  # past so many changes, a hierarchy is packed again
+
+_NO_TREE = PackedTree.empty()
 
 
 class Tree:
@@ -54,54 +58,97 @@ class Tree:
         return [entity for node in self.subtree(id) for entity in node.entity_ids]
 
 
-class Hierarchy(Tree):
-    """The communities as committed. It never changes: `replaced` gives a new one."""
+class _Nodes(Mapping[str, Community]):
+    """Recent communities, laid over packed ones. None stands for one that was removed."""
 
-    def __init__(self) -> None:
-        self.nodes: dict[str, Community] = {}
-        self.unsummarised: set[str] = set()
+    def __init__(self, packed: PackedTree, recent: dict[str, Community | None], count: int) -> None:
+        self.packed, self.recent, self.count = packed, recent, count
+
+    def __getitem__(self, id: str) -> Community:
+        if id in self.recent:
+            if node := self.recent[id]:
+                return node
+        elif (number := self.packed.number_of(id)) is not None:
+            return self.packed.node(number)
+        raise KeyError(id)
+
+    def __iter__(self) -> Iterator[str]:
+        yield from (id for id in as_texts(self.packed.ids) if id not in self.recent)
+        yield from (id for id, node in self.recent.items() if node)
+
+    def __len__(self) -> int:
+        return self.count
+
+
+class Hierarchy(Tree):
+    """The communities as committed. It never changes: `replaced` gives a new one.
+
+    Revisions share a packed tree, and each has its own copy of what has changed since.
+    """
+
+    def __init__(self, packed: PackedTree = _NO_TREE) -> None:
+        self.nodes = _Nodes(packed, {}, len(packed.ids))
+        self.unsummarised = set(as_texts(packed.ids[packed.outlines["is_blank"]]))
+        self.entity_count = int(packed.outlines["entities"].sum())
+        self._packed = packed
         self._children: dict[str, set[str]] = {}
-        # Each member's leaf. Revisions share the large part, and copy only the recent one.
-        self._leaves: dict[str, str | None] = {}
-        self._recent_leaves: dict[str, str | None] = {}
+        self._leaves: dict[str, str | None] = {}  # of each member
 
     def __getitem__(self, id: str) -> Community:
         return self.nodes[id]
 
     def child_ids(self, id: str) -> Iterable[str]:
-        return self._children.get(id, ())
+        return self._children[id] if id in self._children else self._packed.child_ids(id)
 
     def leaf_id(self, member: str) -> str | None:
-        return self._recent_leaves.get(member, self._leaves.get(member))
+        return self._leaves[member] if member in self._leaves else self._packed.leaf_id(member)
 
     @property
     def nbytes(self) -> int:
         """A rough figure."""
-        return 130 * (len(self._leaves) + len(self._recent_leaves)) + 2000 * len(self.nodes)
+        recent = 130 * len(self._leaves) + 2000 * len(self.nodes.recent)
+        return recent + sum(array.nbytes for array in self._packed.arrays)
+
+    def summarised_ids(self, test: Callable[[bool, str], bool]) -> list[str]:
+        """Of the summaries whose `by_llm` and `recipe` pass."""
+        packed, recent = self._packed, self.nodes.recent
+        found = [id for id, n in recent.items() if n and n.summary and test(n.by_llm, n.recipe)]
+        for recipe, by_llm in product(set(packed.recipes.tolist()), (False, True)):
+            if test(by_llm, recipe.decode()):
+                wanted = (packed.recipes == recipe) & (packed.outlines["by_llm"] == by_llm)
+                ids = as_texts(packed.ids[wanted & ~packed.outlines["is_blank"]])
+                found += [id for id in ids if id not in recent]
+        return found
+
+    def packed(self) -> PackedTree:
+        recent = self.nodes.recent
+        return self._packed.replaced(recent, self._leaves) if recent else self._packed
 
     def replaced(self, ids: Iterable[str], communities: Iterable[Community]) -> "Hierarchy":
         """Without `ids`, and then with `communities`."""
-        old, new = [self.nodes[id] for id in ids if id in self.nodes], list(communities)
-        after = copy(self)
-        after.nodes, after.unsummarised = self.nodes.copy(), self.unsummarised.copy()
+        new = list(communities)
+        old = list(filter(None, map(self.nodes.get, {*ids, *(node.id for node in new)})))
+        after, recent = copy(self), self.nodes.recent.copy()
+        after.nodes = _Nodes(self._packed, recent, len(self.nodes) - len(old) + len(new))
+        after.unsummarised = self.unsummarised.copy()
         parents = {node.parent for node in old + new}
         after._children = self._children | {id: set(self.child_ids(id)) for id in parents}
-        after._recent_leaves = leaves = self._recent_leaves.copy()
+        after._leaves = leaves = self._leaves.copy()
         for node in old:
-            del after.nodes[node.id]
+            recent[node.id] = None
             after._children[node.parent].discard(node.id)
             after.unsummarised.discard(node.id)
+            after.entity_count -= len(node.entity_ids)
             members = node.chunk_ids + node.entity_ids
             leaves.update({each: None for each in members if self.leaf_id(each) == node.id})
         for node in new:
-            after.nodes[node.id] = node
+            recent[node.id] = node
             after._children[node.parent].add(node.id)
+            after.entity_count += len(node.entity_ids)
             leaves.update(dict.fromkeys(node.chunk_ids + node.entity_ids, node.id))
             if not node.summary:
                 after.unsummarised.add(node.id)
-        if len(leaves) > RECENT_MEMBERS:
-            after._leaves, after._recent_leaves = self._leaves | leaves, {}
-        return after
+        return Hierarchy(after.packed()) if len(leaves) > RECENT_MEMBERS else after
 
 
 class HierarchyDraft(Tree):

@@ -1,6 +1,6 @@
 """A space's chunks as arrays: one row a chunk, with its vector, its header and its postings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,24 +10,25 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from graphmem.index.column import Column
-from graphmem.index.features import HEADER, POSTING, Field
-from graphmem.index.measures import MEASURE, from_postings
-from graphmem.index.postings import HIT, Keys, Postings, Rows, ranges
+from graphmem.index.column import Chain, Column
+from graphmem.index.features import POSTING, Field
+from graphmem.index.measures import MEASURE
+from graphmem.index.postings import HIT, Keys, Rows, ranges
+from graphmem.index.segment import (
+    ROW,
+    IndexEntry,
+    Segment,
+    count_to_merge,
+    document_keys,
+    first_rows,
+    measures_of,
+    place_keys,
+)
 from graphmem.models.embedding import Vectors, quantise
 from graphmem.text.ids import as_id, as_number
 
-_MORE_COLUMNS = {
-    "id": "u8",
-    "alive": "?",
-    "vector": "i1",
-    "scale": "f4",
-    "links_end": "i8",
-    "document": "i4",  # a number below `size` that the chunks of a source or conversation share
-}
-
-
-IndexEntry = tuple[str, bytes, bytes]  # a chunk's id, vector and features
+_Found = tuple[NDArray[np.int32], NDArray[np.int32]]  # where each key's hits start, and their count
+_NO_HITS = (np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, HIT))
 
 
 class Hits(NamedTuple):
@@ -55,6 +56,11 @@ class Links(NamedTuple):
     counts: NDArray[np.uint8]
     mentions: NDArray[np.uint8]
     bits: NDArray[np.uint16]
+    fields: NDArray[np.uint8]
+
+    def of(self, field: Field) -> "Links":
+        wanted = (self.fields == field.value).nonzero()[0]
+        return Links(*[column[wanted] for column in self])
 
 
 class Census(NamedTuple):
@@ -76,19 +82,24 @@ class Origin:
 class Index:
     """It never changes: `extended` and `without` give a new one, which shares most of its arrays.
 
-    Rows are only appended. A removed chunk stays as a row that is no longer `alive`.
+    Rows are only appended. A removed chunk stays as a row that is no longer `alive`. What is large
+    lies in `segments`; the few values that each row has are also copied into whole columns.
     """
 
-    def __init__(self) -> None:
-        types = {name: HEADER[name] for name in HEADER.names or ()} | _MORE_COLUMNS
-        self._columns = {name: Column(np.empty(0, type)) for name, type in types.items()}
-        self._links = Column(np.empty(0, POSTING))
-        self.measures = Column(np.empty(0, MEASURE))
-        self._postings = Postings()
+    def __init__(
+        self, segments: Sequence[Segment] = (), alive: NDArray[np.bool_] | None = None
+    ) -> None:
+        rows = np.concatenate([np.empty(0, ROW), *(each.rows for each in segments)])
+        _, firsts, places = np.unique(_documents(rows), return_index=True, return_inverse=True)
+        values = _column_values(rows, firsts[places], 0)
+        if alive is not None:
+            values["alive"] = alive
+        self._columns = {name: Column.of(each) for name, each in values.items()}
+        self._hold(segments)
         self.origin = Origin()
-        self.size = 0  # rows, dead ones included
-        self.chunks = 0
-        self.total_length = 0
+        self.size = len(rows)  # dead ones included
+        self.chunks = int(self["alive"].sum())
+        self.total_length = int(self["length"].sum(where=self["alive"]))
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         """One value a row: "id", "alive", "document" or any field of the header."""
@@ -96,57 +107,24 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        columns = [*self._columns.values(), self._links, self.measures]
-        return self._postings.nbytes + sum(column.values.nbytes for column in columns)
+        return self._segment_bytes + self.size * ROW.itemsize
+
+    @cached_property
+    def measures(self) -> NDArray[np.void]:
+        return measures_of(self.segments, self._starts) if self.size else np.empty(0, MEASURE)
 
     def extended(self, entries: Sequence[IndexEntry]) -> "Index":
         if not entries:
             return self
-        ids, vector_bytes, features = zip(*entries, strict=True)
-        headers = np.frombuffer(b"".join(f[: HEADER.itemsize] for f in features), HEADER)
-        postings = np.frombuffer(b"".join(f[HEADER.itemsize :] for f in features), POSTING)
-        sizes = [(len(f) - HEADER.itemsize) // POSTING.itemsize for f in features]
-        owners = np.repeat(np.arange(len(ids)), sizes)
-        vectors = np.frombuffer(b"".join(vector_bytes), np.int8).reshape(len(ids), -1)
-        squares = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32)
-        is_link = postings["field"] < Field.TERM
-        link_counts = np.bincount(owners[is_link], minlength=len(ids))
-
-        document_keys = _document_keys(headers["conversation"], headers["source"])
-        documents = self._document_numbers(document_keys)
-
-        values = {name: headers[name] for name in HEADER.names or ()} | {
-            "id": keys_of(ids),
-            "alive": np.ones(len(ids), bool),
-            "vector": vectors,
-            "scale": (1 / np.sqrt(np.maximum(squares, 1))).astype(np.float32),
-            "links_end": len(self._links.values) + np.cumsum(link_counts),
-            "document": documents,
-        }
+        segment = Segment.build(entries)
+        values = _column_values(segment.rows, self._document_numbers(segment), len(self._links))
         new = self._successor()
         new._columns = {name: old.extended(values[name]) for name, old in self._columns.items()}
-        new._links = self._links.extended(postings[is_link])
-        is_measure = postings["field"] == Field.MEASURE
-        measures = from_postings(postings[is_measure], self.size + owners[is_measure])
-        new.measures = self.measures.extended(measures)
-
-        searched = (postings["field"] != Field.WORD) & ~is_measure
-        opens = np.flatnonzero(documents == self.size + np.arange(len(ids)))
-        postings = np.concatenate(
-            [
-                postings[searched],
-                _postings(Field.DOCUMENT, document_keys[opens]),
-                _postings(Field.PLACE, _place_keys(document_keys, headers["position"])),
-            ]
-        )
-        hits = np.empty(len(postings), HIT)
-        hits["row"] = self.size + np.concatenate([owners[searched], opens, np.arange(len(ids))])
-        for name in ("count", "mention", "bits"):
-            hits[name] = postings[name]
-        new._postings = self._postings.extended(postings["key"] ^ postings["field"], hits)
-        new.size += len(ids)
-        new.chunks += len(ids)
-        new.total_length += int(headers["length"].sum())
+        kept = len(self.segments) - count_to_merge(self.segments, segment)
+        new._hold([*self.segments[:kept], Segment.merged([*self.segments[kept:], segment])])
+        new.size += len(segment)
+        new.chunks += len(segment)
+        new.total_length += int(segment.rows["length"].sum())
         return new
 
     def without(self, ids: Iterable[str]) -> "Index":
@@ -159,39 +137,70 @@ class Index:
         new.total_length -= int(self["length"][rows].sum())
         return new
 
+    def compacted(self, stays: Callable[[Segment], bool]) -> tuple["Index", Rows]:
+        """With dead rows only in the segments that stay as they are; and its rows' old numbers."""
+        segments: list[Segment] = []
+        is_kept = np.ones(self.size, bool)
+        places: list[slice] = []  # of each of `segments`, among the old rows
+
+        def living(segment: Segment, place: slice) -> Segment:
+            is_alive = self["alive"][place][is_kept[place]]
+            is_kept[place] = self["alive"][place]
+            return segment.selected(is_alive)
+
+        for segment, start in zip(self.segments, self._starts, strict=True):
+            place = slice(start, start + len(segment))
+            if not stays(segment):
+                if not len(segment := living(segment, place)):
+                    continue
+                parts = [segment]
+                for _ in range(count_to_merge(segments, segment)):
+                    parts.insert(0, living(segments.pop(), earlier := places.pop()))
+                    place = slice(earlier.start, place.stop)
+                segment = Segment.merged(parts)
+            segments.append(segment)
+            places.append(place)
+        new, rows = Index(segments, self["alive"][is_kept]), np.flatnonzero(is_kept)
+        new.origin.placed = int(rows.searchsorted(self.origin.placed))
+        return new, rows
+
     def lookup(self, field: Field, keys: Keys | Sequence[int], most: int | None = None) -> Hits:
-        """The living chunks that hold each key. A key that more than `most` hold is left out."""
-        dead = self.size - self.chunks
-        which, hits = self._postings.lookup(
-            np.asarray(keys, np.uint64) ^ np.uint64(field), None if most is None else most + dead
-        )
+        """The living chunks that hold each key, in no order.
+
+        A key that more than `most` hold is left out, and costs no more than a rare one.
+        """
+        dead, found = self.size - self.chunks, self._find(field, keys)
+        if most is not None:
+            is_rare = _total(found) <= most + dead
+            found = [(starts, lengths * is_rare) for starts, lengths in found]
+        hits = self._read(found)
         if dead:
-            kept = self["alive"][hits["row"]]
+            kept = self["alive"].take(hits.rows)
             if most is not None:
-                kept &= np.bincount(which, kept)[which] <= most
-            which, hits = which[kept], hits.compress(kept)
-        rows = hits["row"].astype(np.intp)
-        return Hits(which, rows, hits["count"], hits["mention"], hits["bits"])
+                kept &= np.bincount(hits.which, kept)[hits.which] <= most
+            return hits.take(kept)
+        return hits
 
     def holds(self, field: Field, keys: Keys) -> NDArray[np.bool_]:
         """Whether any living chunk holds each key, without reading a common key's hits."""
         dead = self.size - self.chunks
-        held = self._postings.count(keys ^ np.uint64(field)) > dead
+        held = _total(self._find(field, keys)) > np.full(len(keys), dead)
         if dead:
             held[np.flatnonzero(~held)[self.lookup(field, keys[~held]).which]] = True
         return held
 
     def links(self, field: Field, rows: Rows) -> Links:
-        ends = self["links_end"][rows]
-        starts = np.where(rows > 0, self["links_end"][rows - 1], 0)
-        links = self._links.values.take(ranges(starts, ends))
-        wanted = (links["field"] == field.value).nonzero()[0]
-        which, links = np.arange(len(rows)).repeat(ends - starts)[wanted], links.take(wanted)
-        return Links(which, links["key"], links["count"], links["mention"], links["bits"])
+        return self.all_links(rows).of(field)
+
+    def all_links(self, rows: Rows) -> Links:
+        """Of every field that can be listed."""
+        counts = self["links"].take(rows)
+        links = self._links.take(ranges(self["first_link"].take(rows), counts))
+        columns = (links[name] for name in ("key", "count", "mention", "bits", "field"))
+        return Links(np.arange(len(rows)).repeat(counts), *columns)
 
     def has_links(self, rows: Rows) -> bool:
-        starts = np.where(rows > 0, self["links_end"][rows - 1], 0)
-        return bool((self["links_end"][rows] > starts).any())
+        return bool(self["links"][rows].any())
 
     def rows_of(self, ids: Iterable[str]) -> Rows:
         """The rows of those chunks that exist, in the order given."""
@@ -221,13 +230,13 @@ class Index:
 
         All the chunks of a message have one place.
         """
-        keys = _document_keys(self["conversation"][rows], self["source"][rows])
+        keys = document_keys(self["conversation"][rows], self["source"][rows])
         positions = self["position"][rows, None] + np.array(steps)
-        return self.lookup(Field.PLACE, _place_keys(keys[:, None], positions).ravel(), most)
+        return self.lookup(Field.PLACE, place_keys(keys[:, None], positions).ravel(), most)
 
     def vectors(self, rows: Rows) -> Vectors:
         """Unit vectors."""
-        vectors: Vectors = self["vector"][rows] * self["scale"][rows][..., None]
+        vectors: Vectors = self._vectors.take(rows) * self["scale"][rows][..., None]
         return vectors
 
     def cosines(self, vectors: Vectors, rows: Rows | None = None) -> NDArray[np.float32]:
@@ -235,43 +244,73 @@ class Index:
 
         Integer sums give every chunk the same score in whichever row it lies.
         """
-        chosen = slice(None) if rows is None else rows
-        queries, stored = quantise(np.atleast_2d(vectors)), self["vector"][chosen]
-        if not len(stored):
+        queries, scales = quantise(np.atleast_2d(vectors)), self["scale"]
+        if not len(scales := scales if rows is None else scales[rows]):
             return np.empty((*vectors.shape[:-1], 0), np.float32)
-        cosines = np.asarray(simsimd.cdist(queries, stored, "dot", out_dtype="float32"))
-        cosines *= self["scale"][chosen]
+        parts = self._vectors.parts if rows is None else [self._vectors.take(rows)]
+        products = [simsimd.cdist(queries, part, "dot", out_dtype="float32") for part in parts]
+        cosines: NDArray[np.float32] = np.concatenate(list(map(np.asarray, products)), axis=1)
+        cosines *= scales
         cosines /= np.maximum(np.linalg.norm(queries, axis=1, keepdims=True), 1).astype(np.float32)
         return cosines.reshape(*vectors.shape[:-1], -1)
 
     def _successor(self) -> "Index":
         new = copy(self)
-        vars(new).pop("census", None)
+        for derived in ("census", "measures"):
+            vars(new).pop(derived, None)
         return new
 
-    def _document_numbers(self, keys: Keys) -> NDArray[np.int32]:
-        """For chunks that are being added: the first row that each one's document ever had."""
-        distinct, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-        numbers = (self.size + firsts).astype(np.int32)
-        which, known = self._postings.lookup(distinct ^ np.uint64(Field.DOCUMENT))
-        numbers[which] = known["row"]
+    def _hold(self, segments: Sequence[Segment]) -> None:
+        self.segments, self._starts = segments, first_rows(segments)
+        self._vectors = Chain([each.vectors for each in segments] or [np.empty((0, 1), np.int8)])
+        self._links = Chain([each.links for each in segments] or [np.empty(0, POSTING)])
+        self._segment_bytes = sum(array.nbytes for each in segments for array in each.arrays)
+
+    def _find(self, field: Field, keys: Keys | Sequence[int]) -> list[_Found]:
+        mixed = np.asarray(keys, np.uint64) ^ np.uint64(field.value)
+        return [segment.postings.find(mixed) for segment in self.segments]
+
+    def _read(self, found: list[_Found]) -> Hits:
+        parts = []
+        for segment, first, (starts, lengths) in zip(
+            self.segments, self._starts, found, strict=True
+        ):
+            if len(which := np.arange(len(starts)).repeat(lengths)):
+                hits = segment.postings.hits.take(ranges(starts, lengths))
+                parts.append((which, np.add(hits["row"], first, dtype=np.intp), hits))
+        if len(parts) == 1:
+            which, rows, hits = parts[0]
+        else:
+            which, rows, hits = map(np.concatenate, zip(_NO_HITS, *parts, strict=True))
+        return Hits(which, rows, hits["count"], hits["mention"], hits["bits"])
+
+    def _document_numbers(self, added: Segment) -> Rows:
+        keys, firsts, places = np.unique(
+            _documents(added.rows), return_index=True, return_inverse=True
+        )
+        numbers = self.size + firsts
+        found = self._find(Field.DOCUMENT, keys)
+        known = self._read([(starts, lengths.clip(max=1)) for starts, lengths in found])
+        numbers[known.which] = self["document"][known.rows]
         return numbers[places]
 
 
-def _document_keys(conversations: Keys, sources: Keys) -> Keys:
-    """Inverting a source's hash keeps it apart from a conversation of the same name."""
-    return np.where(conversations, conversations, ~sources)
+def _column_values(
+    rows: NDArray[np.void], documents: Rows, first_link: int
+) -> dict[str, NDArray[Any]]:
+    return {name: rows[name] for name in ROW.names or ()} | {
+        "alive": np.ones(len(rows), bool),
+        "document": documents.astype(np.int32),  # the first row of its source or conversation
+        "first_link": first_link + rows["links"].cumsum() - rows["links"],
+    }
 
 
-def _place_keys(document_keys: Keys, positions: NDArray[Any]) -> Keys:
-    """A key's lowest byte is left alone, since its field is mixed into that."""
-    return document_keys + (positions.astype(np.uint64) << np.uint64(8))
+def _documents(rows: NDArray[np.void]) -> Keys:
+    return document_keys(rows["conversation"], rows["source"])
 
 
-def _postings(field: Field, keys: Keys) -> NDArray[np.void]:
-    postings = np.zeros(len(keys), POSTING)
-    postings["key"], postings["field"] = keys, field
-    return postings
+def _total(found: list[_Found]) -> NDArray[np.int32] | int:
+    return sum(lengths for _, lengths in found)
 
 
 def keys_of(ids: Iterable[str]) -> Keys:

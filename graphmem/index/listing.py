@@ -10,7 +10,8 @@ from graphmem.analysis.names.keys import bare
 from graphmem.filters import Filter
 from graphmem.index.features import Field, State
 from graphmem.index.filters import Mask, of_sources, selected_rows
-from graphmem.index.index import keys_of
+from graphmem.index.index import Index, keys_of
+from graphmem.index.postings import Rows
 from graphmem.index.snapshot import Maker, Snapshot
 from graphmem.rows import Chunk, Kind
 from graphmem.text.ids import hashed
@@ -133,3 +134,9 @@ def chunk_ids_mentioning(snapshot: Snapshot, entities: Iterable[str]) -> list[st
 
 def visible_chunk_ids(snapshot: Snapshot) -> list[str]:
     return sorted(snapshot.index.ids_of(np.flatnonzero(snapshot.allowed)))
+
+
+def clustered_rows(index: Index, start: int = 0) -> Rows:
+    """Communities hold what users and documents said, as facts do."""
+    belongs = index["alive"][start:] & (index["state"][start:] != State.EXEMPT)
+    return start + np.flatnonzero(belongs & ~index["archived"][start:])

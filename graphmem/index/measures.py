@@ -1,7 +1,7 @@
 """The numbers and dates in the chunks' metadata, for filters with a range.
 
 A measure travels among a chunk's postings: its key is the bits of a float, and the four bytes that
-other postings use for counts name its field. An index keeps all measures in one flat array.
+other postings use for counts name its field. An index keeps measures in a flat array.
 """
 
 from collections.abc import Iterator, Mapping

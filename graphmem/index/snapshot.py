@@ -1,5 +1,6 @@
 """The one way to read a space: one revision of it, as a filter lets it be seen."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ from graphmem.index.filters import Mask, of_sources, selected_rows, withheld_row
 from graphmem.index.hierarchy import Hierarchy
 from graphmem.index.index import Index
 from graphmem.index.postings import Rows
+from graphmem.index.segment import Segment
 from graphmem.rows import Chunk, Head, Recipe
 from graphmem.stores.protocol import Reader
 from graphmem.text.ids import as_number, hashed
@@ -39,6 +41,8 @@ class Snapshot:
     hierarchy: Hierarchy = field(default_factory=Hierarchy)
     makers: Sequence[Maker] = ()
     maker_numbers: Column = field(default_factory=lambda: Column(np.empty(0, np.uint16)))  # by row
+    saved_as: str = ""  # the id of the manifest that it grew from
+    unsaved: float = math.inf  # chunks and revisions that those files lack
     filter: Filter = field(default_factory=Filter)
     scope: Where = field(default_factory=dict)  # the filter of the caller's key
     skipped: Sequence[str] = ()  # sources that the caller may see, but has at hand already
@@ -74,6 +78,11 @@ class Snapshot:
         """Whether it may read every chunk that mentions an entity, and so all names as stored."""
         hidden = self.index["alive"] & ~self.allowed
         return not hidden.any() or not self.index.has_links(np.flatnonzero(hidden))
+
+    def compacted(self, stays: Callable[[Segment], bool] = lambda _: False) -> "Snapshot":
+        """The same, with fewer dead rows."""
+        index, rows = self.index.compacted(stays)
+        return replace(self, index=index, maker_numbers=Column.of(self.maker_numbers.values[rows]))
 
     def at_any_date(self) -> "Snapshot":
         """Without `as_of`, since a later text can tell what held earlier."""

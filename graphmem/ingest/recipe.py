@@ -87,8 +87,9 @@ class Stale:
         def is_stale(version: str) -> bool:
             return self._differs("summaries", version) if by_llm else (version or "1") != EXTRACTIVE
 
-        nodes = self._snapshot.hierarchy.nodes.values()
-        return [n.id for n in nodes if n.summary and n.by_llm == by_llm and is_stale(n.recipe)]
+        return self._snapshot.hierarchy.summarised_ids(
+            lambda is_by_llm, version: is_by_llm == by_llm and is_stale(version)
+        )
 
     def _differs(self, stage: str, version: str) -> bool:
         """Store format 1 noted no version. Its prompts were the first, so its replies are stale."""

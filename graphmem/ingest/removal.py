@@ -149,7 +149,7 @@ def _drop(space: Space, head: Head) -> None:
                 if rows.one(Head, space.name) != head:
                     return  # another process has finished it
                 rows.delete(type, [row.id for row in page])
-    space.unload()
+    space.discard_snapshots()
     space.store.scrub()
 
 

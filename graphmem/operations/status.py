@@ -42,15 +42,15 @@ class Totals:
 def status_of(space: Space) -> Status:
     """Under a key's filter, it counts only what that key can see."""
     snapshot, set_aside = space.snapshot(), jobs.set_aside(space, jobs.MOST_NOTICES)
-    states, nodes = count_by_state(snapshot), snapshot.hierarchy.nodes.values()
+    states = count_by_state(snapshot)
     status = Status(
         space=space.name,
         revision=snapshot.head.revision,
         embedder=snapshot.head.embedder,
         sources=space.rows.count(Source),
         chunks=sum(states.values()),
-        entities=sum(len(node.entity_ids) for node in nodes),
-        communities=len(nodes),
+        entities=snapshot.hierarchy.entity_count,
+        communities=len(snapshot.hierarchy.nodes),
         pending=jobs.count_waiting(space.rows),
         extracted=states[State.EXTRACTED],
         waiting=states[State.WAITING],

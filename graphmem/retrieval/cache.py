@@ -17,6 +17,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from graphmem.errors import BadReply
+from graphmem.index.revisions import revisions_between
 from graphmem.models.chat import Chat
 from graphmem.models.embedding import Vectors, quantise
 from graphmem.models.usage import Meter
@@ -24,7 +25,7 @@ from graphmem.results import Fact, Result
 from graphmem.retrieval.citations import cited_numbers, renumber
 from graphmem.retrieval.provenance import Cited, evidence_of
 from graphmem.retrieval.query import Search
-from graphmem.rows import LOG, Head, Revision, Source, touched
+from graphmem.rows import Head, Source, touched
 from graphmem.spaces import Edit, Space
 from graphmem.state.base import ALL
 from graphmem.state.conversations import CachedAnswer
@@ -179,10 +180,10 @@ def _identity(item: Cited) -> str:
 
 
 def _changed(edit: Edit, then: Head, sources: set[str]) -> bool:
-    log = edit.rows.members(Revision, [LOG], Window(then.revision + 1))
-    return edit.head.epoch != then.epoch or not touched(log, Source).isdisjoint(
-        map(digest, sources)
-    )
+    log = revisions_between(edit.rows, then.revision, edit.head.revision)
+    if edit.head.epoch != then.epoch or log is None:
+        return True
+    return not touched(log, Source).isdisjoint(map(digest, sources))
 
 
 def _trim(edit: Edit) -> None:

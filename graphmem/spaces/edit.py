@@ -1,5 +1,6 @@
 """One transaction on a space, and its entry in the revision log."""
 
+import secrets
 import threading
 import time
 from collections import OrderedDict, defaultdict
@@ -7,13 +8,15 @@ from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from datetime import UTC, datetime
 
+from graphmem.index import revisions
 from graphmem.index.hierarchy import HierarchyDraft
 from graphmem.index.snapshot import Snapshot
-from graphmem.rows import Chunk, Community, Head, Record, Revision, Row, Source, log_key
-from graphmem.stores.protocol import R, Reader, Writer
+from graphmem.rows import LOG, Chunk, Community, Head, Record, Revision, Row, Source, log_key
+from graphmem.stores.protocol import R, Reader, Window, Writer
 from graphmem.text.ids import digest
 
 RECENT_SECONDS, MOST_RECENT = 600, 100_000
+PRUNED_EVERY = 50  # revisions
 
 
 def now() -> datetime:
@@ -63,6 +66,10 @@ class Edit:
         self._put: dict[str, dict[str, None]] = defaultdict(dict)  # ordered sets, by `log_key`
         self._deleted: dict[str, dict[str, None]] = defaultdict(dict)
 
+    @property
+    def deleted_chunk_ids(self) -> list[str]:
+        return list(self._deleted[log_key(Chunk)])
+
     def put(self, type: type[R], rows: Sequence[R]) -> None:
         if rows:
             self._writer.put(type, rows)
@@ -93,11 +100,18 @@ class Edit:
         )
         if put or deleted or (stored and self.head != stored):
             self.head.revision += 1
-            self._writer.put(
-                Revision, [Revision(id=str(self.head.revision), put=put, deleted=deleted)]
-            )
+            id, stamp = str(self.head.revision), secrets.token_hex(4)
+            self._writer.put(Revision, [Revision(id=id, put=put, deleted=deleted, stamp=stamp)])
+            if self.head.revision % PRUNED_EVERY == 0:
+                self._prune_log()
         if self.head != stored:
             self._writer.put(Head, [self.head])
+
+    def _prune_log(self) -> None:
+        """Faster than it grows, so that a longer log of an earlier release shrinks too."""
+        window = Window(last=self.head.revision - revisions.KEPT, limit=3 * PRUNED_EVERY)
+        if old := self.rows.members(Revision, [LOG], window):
+            self._writer.delete(Revision, [each.id for each in old])
 
     @staticmethod
     def _log_names(type: type[Row], ids: Iterable[str]) -> Iterable[str]:

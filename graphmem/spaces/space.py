@@ -21,6 +21,7 @@ from graphmem.models.suite import Models
 from graphmem.models.usage import Meter, Usage
 from graphmem.rows import Head, Source
 from graphmem.spaces.edit import Edit, RecentIds
+from graphmem.spaces.saver import Saver
 from graphmem.spaces.vectors import FixedLength
 from graphmem.state.base import ONLY
 from graphmem.state.service import SYSTEM, Spending
@@ -50,7 +51,10 @@ class Space:
         self.scope: Where = {}
         self._rows = self.store.reader(name)
         self._epoch: str | None = None  # of a pinned view; empty until the space exists
-        self.runtime = Runtime(SnapshotLoader(self._rows, self.head, self.settings.embedder))
+        files, save_soon = spaces.saver.files_of(name), spaces.saver.save_soon
+        self.runtime = Runtime(
+            SnapshotLoader(self._rows, self.head, self.settings, files, save_soon)
+        )
 
     def within(self, scope: Where) -> "Space":
         """A view whose snapshots and `sources` show only what has this metadata."""
@@ -131,6 +135,8 @@ class Space:
                 edit.snapshot = self.runtime.loader.at(head)
             yield edit
             edit.close(stored)
+            if ids := edit.deleted_chunk_ids:  # before the commit, so that no crash comes between
+                self.runtime.loader.files.erase(ids)
         self.runtime.head = edit.head
         if self._epoch == "":
             self._epoch = head.epoch
@@ -153,7 +159,8 @@ class Space:
         total = (rows or self.rows).one(Spending, ONLY) or Spending(id=ONLY)
         return Usage(total.calls, total.prompt_tokens, total.completion_tokens)
 
-    def unload(self) -> None:
+    def discard_snapshots(self) -> None:
+        self.runtime.loader.files.remove()
         self.runtime.loader.latest, self.runtime.recent_ids = None, RecentIds()
 
     @property
@@ -188,6 +195,7 @@ class Spaces:
         self.uses = uses
         self.store = store
         self.models = models
+        self.saver = Saver(store, models.settings)
         self._recent: OrderedDict[str, tuple[Space, int]] = OrderedDict()
         self._in_use: WeakValueDictionary[str, Space] = WeakValueDictionary()
         self._bytes = 0

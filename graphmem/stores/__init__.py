@@ -7,13 +7,16 @@ from graphmem.settings import Settings
 from graphmem.stores.protocol import Store
 
 
+def is_url(store: str) -> bool:
+    return "://" in store
+
+
 def open_store(settings: Settings) -> Store:
-    scheme, is_url, _ = settings.store.partition("://")
-    if not is_url:
+    if not is_url(settings.store):
         from graphmem.stores.sqlite import SqliteStore
 
         return SqliteStore(Path(settings.store).expanduser())
-    if scheme.partition("+")[0] in ("neo4j", "bolt"):
+    if settings.store.partition("://")[0].partition("+")[0] in ("neo4j", "bolt"):
         from graphmem.stores.neo4j import Neo4jStore
 
         return Neo4jStore(settings)
