@@ -68,7 +68,7 @@ class _Nodes(Mapping[str, Community]):
         if id in self.recent:
             if node := self.recent[id]:
                 return node
-        elif (number := self.packed.number_of(id)) is not None:
+        elif id and (number := self.packed.number_of(id)) is not None:
             return self.packed.node(number)
         raise KeyError(id)
 

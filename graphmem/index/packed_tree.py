@@ -41,7 +41,8 @@ class PackedTree:
         return cls([np.empty(0, type) for type in types])
 
     def number_of(self, id: str) -> int | None:
-        return _place(self.ids, id.encode()) if len(id) <= self.ids.itemsize else None
+        key = id.encode(errors="replace")  # a longer one would make NumPy widen all of the ids
+        return _place(self.ids, key) if len(key) <= self.ids.itemsize else None
 
     def child_ids(self, id: str) -> list[str]:
         first = self._parents.searchsorted(id.encode(), "left", self._by_parent)
