@@ -19,6 +19,7 @@ from .metrics import Metrics
 from .observer import Observer
 from .routes import RouteTable
 from .streams import Streams
+from .workers import Worker
 
 _MODULES = (service, questions, derived, sources, completions, conversations, agents, static)
 THREADS = 128  # a request that waits for a model holds one
@@ -26,7 +27,7 @@ THREADS = 128  # a request that waits for a model holds one
 log = logging.getLogger("graphmem")
 
 
-def create_app(memory: Memory, *, locked: bool = False) -> FastAPI:
+def create_app(memory: Memory, *, locked: bool = False, worker: Worker | None = None) -> FastAPI:
     """A `locked` service asks for a key even while there is none."""
     app = FastAPI(
         title="graphmem",
@@ -42,7 +43,7 @@ def create_app(memory: Memory, *, locked: bool = False) -> FastAPI:
         app.include_router(module.router)
     app.state.memory = memory
     app.state.streams = Streams()
-    app.state.metrics = Metrics(memory, app.state.streams)
+    app.state.metrics = Metrics(memory, app.state.streams, worker)
     handle_errors(app)
     app.add_middleware(Access, memory, Gate(memory, locked))
     app.add_middleware(Observer, RouteTable(app.routes), app.state.metrics)  # the outer one

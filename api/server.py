@@ -2,9 +2,13 @@
 
 import asyncio
 import errno
+import gc
 import logging
 import signal
 import socket
+import sys
+from functools import partial
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -14,6 +18,7 @@ from graphmem.memory import Memory
 
 from .access import is_loopback
 from .app import create_app
+from .workers import STOPS, Worker, supervise
 
 # At shutdown, how long each may go on.
 STREAM_GRACE_SECONDS = 2
@@ -47,17 +52,41 @@ class HttpServer(uvicorn.Server):
 def run(memory: Memory, host: str, port: int, access_log: bool = False) -> None:
     """Until SIGINT or SIGTERM."""
     _start_log(access_log)
-    server = HttpServer(create_app(memory, locked=_needs_keys(memory, host)))
-    with _listen(host, port) as listener:
-        memory.resume()
-        if minutes := memory.settings.maintain_minutes:
-            memory.maintain_every(minutes)
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            # uvicorn raises the signal again when it is done, which would skip closing the store.
-            signal.signal(stop, server.handle_exit)
-        address = f"[{host}]" if ":" in host else host
-        log.info("Serving on http://%s:%d", address, listener.getsockname()[1])
-        server.run([listener])
+    count, locked = memory.settings.workers, _needs_keys(memory, host)
+    listeners = _listen(host, port, count)
+    address = f"[{host}]" if ":" in host else host
+    several = f" with {count} workers" if count > 1 else ""
+    log.info("Serving on http://%s:%d%s", address, listeners[0].getsockname()[1], several)
+    if count == 1:
+        _serve(memory, listeners[0], locked)
+    else:
+        supervise(partial(_work, dict(memory.settings), locked, access_log), listeners)
+
+
+def _work(
+    settings: dict[str, Any],
+    locked: bool,
+    access_log: bool,
+    listener: socket.socket,
+    worker: Worker,
+) -> None:
+    _start_log(access_log)
+    with Memory(**settings) as memory:
+        _serve(memory, listener, locked, worker)
+
+
+def _serve(
+    memory: Memory, listener: socket.socket, locked: bool, worker: Worker | None = None
+) -> None:
+    server = HttpServer(create_app(memory, locked=locked, worker=worker))
+    memory.resume()
+    if (minutes := memory.settings.maintain_minutes) and not (worker and worker.number):
+        memory.maintain_every(minutes)
+    for stop in STOPS:
+        # uvicorn raises the signal again when it is done, which would skip closing the store.
+        signal.signal(stop, server.handle_exit)
+    gc.freeze()  # or each full collection would go through all that was imported
+    server.run([listener])
 
 
 def _needs_keys(memory: Memory, host: str) -> bool:
@@ -73,16 +102,26 @@ def _needs_keys(memory: Memory, host: str) -> bool:
     return has_keys
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, count: int) -> list[socket.socket]:
+    """One for each worker."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family)
+        listeners = [socket.create_server((host, port), family=family)] * count
+        # Linux deals connections out evenly among the sockets of one port, where a shared socket
+        # would leave most with one worker. The first only shows that nobody else has the port.
+        if count > 1 and sys.platform == "linux":
+            with listeners[0] as first:
+                address = first.getsockname()
+            listeners = [
+                socket.create_server(address, family=family, reuse_port=True) for _ in listeners
+            ]
     except (OSError, TypeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise Unavailable(f"Port {port} is in use: choose another with --port.") from None
         raise InvalidInput(f"Cannot listen on {host!r}, port {port}: {error}.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    for listener in listeners:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listeners
 
 
 def _start_log(every_request: bool) -> None:

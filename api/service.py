@@ -43,7 +43,7 @@ def ready(memory: TheMemory) -> dict[str, str]:
 @router.get("/metrics", response_class=Response, openapi_extra=READS)
 def metrics(request: Request) -> Response:
     """In Prometheus's text format."""
-    text = generate_latest(request.app.state.metrics.registry)
+    text = generate_latest(request.app.state.metrics.exposed)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

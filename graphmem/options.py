@@ -5,6 +5,7 @@ Each mirrors the model that checks the values at run time, and that describes th
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
+from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from graphmem.rows import Chunking, Kind
@@ -50,6 +51,9 @@ class SettingOptions(TypedDict, total=False):
     body_megabytes: int
     requests_per_second: int
     index_megabytes: int
+    snapshots: str | Path | None
+    snapshot_chunks: int
+    workers: int
 
 
 class DocumentFields(TypedDict, total=False):

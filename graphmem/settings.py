@@ -73,6 +73,7 @@ class Settings(BaseSettings):
     guard: ImportString[Callable[[str], str | None]] | None = None  # returns why it refuses
 
     maintain_minutes: float | None = Field(None, gt=0)  # between the service's rounds of upkeep
+    workers: int = Field(1, ge=1, le=256)  # the service's processes, which act as one
     allowed_hosts: list[str] = []  # besides loopback
     body_megabytes: int = Field(100, ge=1)
     requests_per_second: int = Field(2000, ge=1)  # for each key, or each client without one

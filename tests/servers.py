@@ -109,10 +109,10 @@ def serving(memory):
 
 
 @contextmanager
-def served_by_process(environment):
+def served_by_process(environment, *options):
     """`graphmem serve` as a process of its own, and an HTTP client for it."""
     port = free_port()
-    process = subprocess.Popen([GRAPHMEM, "serve", "--port", str(port)], env=environment)
+    process = subprocess.Popen([GRAPHMEM, "serve", "--port", str(port), *options], env=environment)
 
     def is_up():
         assert process.poll() is None, "the server exited"

@@ -54,8 +54,9 @@ def with_memory(command: Command) -> Command:
     def run(store: str | None, llm: str | None, **arguments: Any) -> None:
         shared = click.get_current_context().find_root().params
         where = store or shared["store"] or os.environ.get("GRAPHMEM_STORE", "")
+        settings = {"llm_model": llm or shared["llm"], "workers": arguments.pop("workers", None)}
         try:
-            with _open(where, llm or shared["llm"]) as memory:
+            with _open(where, {name: value for name, value in settings.items() if value}) as memory:
                 try:
                     with nullcontext() if _is_service(where) else _finishing_repairs(memory):
                         command(memory, **arguments)
@@ -96,12 +97,12 @@ def _is_service(store: str) -> bool:
     return store.lower().startswith(("http://", "https://"))
 
 
-def _open(store: str, llm: str | None) -> "Memory":
+def _open(store: str, settings: dict[str, Any]) -> "Memory":
     if not _is_service(store):
         from graphmem.memory import Memory
 
-        return Memory(store, llm_model=llm) if llm else Memory(store)
-    if llm:
+        return Memory(store, **settings)
+    if "llm_model" in settings:
         raise click.UsageError("A service uses its own models, so --llm does not go with its URL.")
     if (command := click.get_current_context().find_root().invoked_subcommand) in NEED_THE_STORE:
         raise click.UsageError(

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 @click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback needs a key.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
 @click.option("--access-log", is_flag=True, help="Log every request, not only those that fail.")
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="Processes, of which each uses about one core; by default one.",
+)
 @with_memory
 def serve(memory: "Memory", host: str, port: int, access_log: bool) -> None:
     """Serve the REST API and the page."""

@@ -37,7 +37,7 @@ class PackedTree:
 
     @classmethod
     def empty(cls) -> "PackedTree":
-        types = ["S1", "S1", "S1", _OUTLINE, np.uint8, np.intp, np.uint64, np.int32]
+        types: list[Any] = ["S1", "S1", "S1", _OUTLINE, np.uint8, np.intp, np.uint64, np.int32]
         return cls([np.empty(0, type) for type in types])
 
     def number_of(self, id: str) -> int | None:

@@ -37,7 +37,7 @@ class Postings(NamedTuple):
     def merged(cls, parts: Sequence["Postings"], first_rows: Sequence[int]) -> "Postings":
         keys = np.concatenate([part.keys.repeat(np.diff(part.bounds)) for part in parts])
         hits = np.concatenate([part.hits for part in parts])
-        hits["row"] += np.repeat(np.int32(first_rows), [len(part.hits) for part in parts])
+        hits["row"] += np.array(first_rows, np.int32).repeat([len(part.hits) for part in parts])
         return cls.build(keys, hits, "stable")  # which makes use of the runs that are sorted
 
     def renumbered(self, new_rows: NDArray[np.int32]) -> "Postings":

@@ -112,7 +112,7 @@ def first_rows(segments: Sequence[Segment]) -> list[int]:
 
 def measures_of(segments: Sequence[Segment], starts: Sequence[int]) -> NDArray[np.void]:
     measures = np.concatenate([each.measures for each in segments])
-    measures["row"] += np.repeat(np.int32(starts), [len(each.measures) for each in segments])
+    measures["row"] += np.array(starts, np.int32).repeat([len(each.measures) for each in segments])
     return measures
 
 

@@ -48,6 +48,7 @@ class Queue:
         self._has_looked = False
         self._awaited: list[str | None] = []  # spaces that a caller waits for; None for all
         self._embeds_remotely = spaces.models.settings.embeds_remotely
+        self._has_workers = spaces.models.settings.workers > 1
 
     def wake(self, space: str, stage: Stage) -> None:
         """After a commit that gave the stage something to do."""
@@ -83,12 +84,14 @@ class Queue:
 
     def catch_up(self, space: str) -> None:
         """Let the messages and records that this process stored become searchable."""
+        self._join_workers(["append"], space)
         seconds = INTERACTIVE_WAIT if self._embeds_remotely else LOCK_SECONDS
         self._scheduler.wait(["append"], space, seconds)
 
     def wait(self, space: str | None, seconds: float | None, lanes: Iterable[str] = LANES) -> None:
         """Until this process has no work left, or raise what is holding it up."""
         lanes, start = list(lanes), time.monotonic()
+        self._join_workers(lanes, space)
         if "learn" in lanes:  # so that the messages so far are read in one pass
             self._scheduler.wait(["append"], space, seconds)
         left = None if seconds is None else max(0, seconds - (time.monotonic() - start))
@@ -130,6 +133,13 @@ class Queue:
         """What is left stays in the store. Repairs get a moment, as no other process may come."""
         self._scheduler.wait([REPAIR], None, CLOSING_SECONDS)
         self._scheduler.close()
+
+    def _join_workers(self, lanes: Iterable[str], name: str | None) -> None:
+        """A service's workers act as one, so each takes part in the work that it waits for."""
+        if name and self._has_workers and not self._spaces.store.is_read_only:
+            for lane in lanes:
+                if lane != REPAIR and self._spaces[name].rows.count(Pending, lane):
+                    self._scheduler.wake(lane, name)
 
     def _unfinished(self) -> set[str]:
         store = self._spaces.store
