@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from graphmem.analysis.dates import STEPS, locate, meaning_of
@@ -87,7 +88,12 @@ def relative_phrases(text: str) -> list[str]:
     ]
 
 
-def _phrases(text: str) -> Iterator[_Phrase]:
+@lru_cache(8)  # a query reads its question several times
+def _phrases(text: str) -> list[_Phrase]:
+    return list(_find_phrases(text))
+
+
+def _find_phrases(text: str) -> Iterator[_Phrase]:
     lower = text.replace("İ", "i").lower()  # the one letter that would grow, and shift the spans
     scripts = sorted(set(map(script_of, set(lower))))
     vocabularies = {each.dates: None for script in scripts for each in languages_in(script)}

@@ -27,6 +27,9 @@ from graphmem.index.segment import (
 from graphmem.models.embedding import Vectors, quantise
 from graphmem.text.ids import as_id, as_number
 
+# Each segment slows a look-up. A writer waits for a merge, but compacting is background work.
+MERGE_RATIO, COMPACTING_RATIO = 4, 64
+
 _Found = tuple[NDArray[np.int32], NDArray[np.int32]]  # where each key's hits start, and their count
 _NO_HITS = (np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, HIT))
 
@@ -120,7 +123,7 @@ class Index:
         values = _column_values(segment.rows, self._document_numbers(segment), len(self._links))
         new = self._successor()
         new._columns = {name: old.extended(values[name]) for name, old in self._columns.items()}
-        kept = len(self.segments) - count_to_merge(self.segments, segment)
+        kept = len(self.segments) - count_to_merge(self.segments, segment, MERGE_RATIO)
         new._hold([*self.segments[:kept], Segment.merged([*self.segments[kept:], segment])])
         new.size += len(segment)
         new.chunks += len(segment)
@@ -154,7 +157,7 @@ class Index:
                 if not len(segment := living(segment, place)):
                     continue
                 parts = [segment]
-                for _ in range(count_to_merge(segments, segment)):
+                for _ in range(count_to_merge(segments, segment, COMPACTING_RATIO)):
                     parts.insert(0, living(segments.pop(), earlier := places.pop()))
                     place = slice(earlier.start, place.stop)
                 segment = Segment.merged(parts)

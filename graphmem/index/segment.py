@@ -93,14 +93,14 @@ class Segment:
         )
 
 
-def count_to_merge(earlier: Sequence[Segment], new: Segment) -> int:
-    """How many of the last segments a new one takes in: those that are not much larger.
+def count_to_merge(earlier: Sequence[Segment], new: Segment, ratio: int) -> int:
+    """How many of the last segments a new one takes in: those up to `ratio` times as large.
 
     That keeps their number logarithmic.
     """
     total = len(new.postings.hits)
     for count, size in enumerate(len(each.postings.hits) for each in reversed(earlier)):
-        if size > 4 * total or size + total > LARGEST_MERGE:
+        if size > ratio * total or size + total > LARGEST_MERGE:
             return count
         total += size
     return len(earlier)

@@ -1,6 +1,6 @@
 """Beam search for chains of chunks that answer a question together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,11 +25,17 @@ class Chains(NamedTuple):
 
     rows: Rows
     links: Keys  # the name that led to each row from the one before it, or 0
-    signals: Scores  # a column for each of `WEIGHTS`, summed over the chain
     scores: Scores
+    # Gives a column for each of `WEIGHTS`, summed over the chain. Only their fitting needs it.
+    signals: Callable[[], Scores]
 
     def best(self, count: int) -> "Chains":
-        return Chains._make(column[:count] for column in self)
+        return Chains(
+            self.rows[:count],
+            self.links[:count],
+            self.scores[:count],
+            lambda: self.signals()[:count],
+        )
 
 
 def single(rows: Rows, signals: Signals) -> Chains:
@@ -37,7 +43,9 @@ def single(rows: Rows, signals: Signals) -> Chains:
     scores = weigh(signals)
     order = np.argsort(-scores, kind="stable")
     links = np.zeros((len(rows), 1), np.uint64)
-    return Chains(rows[order, None], links, as_columns(signals, len(rows))[order], scores[order])
+    return Chains(
+        rows[order, None], links, scores[order], lambda: as_columns(signals, len(rows))[order]
+    )
 
 
 def grow(match: Match, starts: Chains) -> Iterator[Chains]:
@@ -77,12 +85,17 @@ def _extend(match: Match, chains: Chains, matches: Rows) -> Chains:
     signals["new meaning"] = _new_meaning(match, chains.rows, candidates.rows)
     scores = chains.scores[:, None] + weigh(signals)
     parents, lines = _best_steps(scores, candidates.lines(chains.rows))
-    steps = {name: np.broadcast_to(s, scores.shape)[parents, lines] for name, s in signals.items()}
+
+    def summed() -> Scores:
+        steps = {n: np.broadcast_to(s, scores.shape)[parents, lines] for n, s in signals.items()}
+        totals: Scores = chains.signals()[parents] + as_columns(steps, len(lines))
+        return totals
+
     return Chains(
         np.column_stack([chains.rows[parents], candidates.rows[lines]]),
         np.column_stack([chains.links[parents], links[origin_of][parents, lines]]),
-        chains.signals[parents] + as_columns(steps, len(lines)),
         scores[parents, lines],
+        summed,
     )
 
 

@@ -140,18 +140,26 @@ def _occurrences(passage: Passage, weights: Mapping[str, float]) -> list[tuple[f
     text, heading = passage.text.lower(), " ".join([passage.title, *passage.section]).lower()
     found = []
     for word in filter(weights.get, passage.why.terms):
-        if not (opening := _opening(word)).search(heading):
-            found.append((weights[word], [each.start() for each in opening.finditer(text)]))
+        if not _offsets(word, heading):
+            found.append((weights[word], _offsets(word, text)))
     if (name := passage.why.entity) and weights and tables.row_spans(passage):
         found.append((LINK, [each.start() for each in re.finditer(re.escape(name), passage.text)]))
     return [(weight, offsets) for weight, offsets in found if offsets]
 
 
+def _offsets(word: str, text: str) -> list[int]:
+    """Of the words that start as this one does. To compile a pattern would take far longer."""
+    letters, is_spaced = _opening(word)
+    offsets, at = [], -1
+    while (at := text.find(letters, at + 1)) >= 0:
+        if not (is_spaced and at and (text[at - 1].isalnum() or text[at - 1] == "_")):
+            offsets.append(at)
+    return offsets
+
+
 @lru_cache(1000)
-def _opening(word: str) -> re.Pattern[str]:
-    letters = re.escape(word[: max(len(stem(word)) - 1, 4)])
-    # Testing for the start of a word after the letters lets the search skip ahead to them.
-    return re.compile(letters if is_unspaced(word) else rf"{letters}(?<!\w{letters})")
+def _opening(word: str) -> tuple[str, bool]:
+    return word[: max(len(stem(word)) - 1, 4)], not is_unspaced(word)
 
 
 def _gains(scores: list[float], lengths: list[int]) -> list[float]:

@@ -1,6 +1,5 @@
 """The line above each passage of a context, which says where it is from."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -27,7 +26,7 @@ def headings_of(passages: Sequence[Passage]) -> list[str]:
 
 def file_name(source_id: str) -> str:
     """With its folder; empty if the id is no path."""
-    *folders, name = re.split(r"[/\\]", source_id)
+    *folders, name = source_id.replace("\\", "/").split("/")
     return f"{folders[-1]}/{name}" if folders else ""
 
 
@@ -41,8 +40,9 @@ def _heading(passage: Passage, has_namesake: bool, is_first: bool) -> str:
     id = "" if is_generated(passage.source_id) else path or passage.source_id
     is_needed = passage.kind == "document" and (has_namesake or not passage.title)
     # A reader must see what was matched, even if the text does not have it.
-    unseen = _unseen(passage)
-    values = [v for v in label_values(passage.metadata) if _holds(v, unseen)]
+    values = label_values(passage.metadata) if passage.metadata else []
+    unseen = _unseen(passage, " ".join([id, *values]).casefold())
+    values = [value for value in values if _holds(value, unseen)]
     if not (is_needed or (path and passage.title not in path) or _holds(id, unseen)):
         id = ""
     date = passage.timestamp.date().isoformat() if passage.timestamp else ""
@@ -50,10 +50,12 @@ def _heading(passage: Passage, has_namesake: bool, is_first: bool) -> str:
     return " ".join(", ".join(filter(None, parts)).split()) or passage.kind.capitalize()
 
 
-def _unseen(passage: Passage) -> list[str]:
-    """The first letters of the matched words that the passage does not show."""
+def _unseen(passage: Passage, labels: str) -> list[str]:
+    """The first letters of the matched words that the labels have, and the passage lacks."""
+    if not (openings := [word[:OPENING] for word in passage.why.terms if word[:OPENING] in labels]):
+        return []
     shown = f"{passage.title} {passage.section} {passage.speaker} {passage.text}".casefold()
-    return [opening for word in passage.why.terms if (opening := word[:OPENING]) not in shown]
+    return [opening for opening in openings if opening not in shown]
 
 
 def _holds(label: str, openings: list[str]) -> bool:

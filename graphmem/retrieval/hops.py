@@ -116,9 +116,8 @@ class Hops:
 
     def __init__(self, index: Index, question: Question, origins: Rows) -> None:
         self._index, self._sources = index, index["source"][origins]
-        entities, names, words = (
-            index.links(field, origins) for field in (Field.ENTITY, Field.NAME, Field.WORD)
-        )
+        links = index.all_links(origins)
+        entities, names, words = map(links.of, (Field.ENTITY, Field.NAME, Field.WORD))
         self._all = _OriginNames(len(origins), entities)
         self._keys: Keys = self._all.spread(names, names.keys)
         self._one_of_few = 1 / np.sqrt(self._all.rivals(words))

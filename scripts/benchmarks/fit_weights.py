@@ -80,7 +80,7 @@ def _search_part(memory: Memory, part: Part, step: int) -> Iterator[Searched]:
         members = csr_array((np.ones(len(lines)), (lines, np.arange(len(lengths)).repeat(lengths))))
         evidence, shares = _pieces(case, snapshot.chunks(rows))
         if len(shares):
-            signals = np.concatenate([some.signals for some in chains]) - chains[0].signals[0]
+            signals = np.concatenate([some.signals() for some in chains]) - chains[0].signals()[0]
             rivals = np.tile(~evidence.any(axis=0), (len(shares), 1))
             yield Searched(signals, members, csr_array(evidence), csr_array(rivals), shares)
 
