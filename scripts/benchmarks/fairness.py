@@ -59,7 +59,7 @@ def main() -> None:
         while service.call("GET", "", space="large")["pending"]:
             busy += turns(20)
         report("during the ingest", **spread(busy), ingest_s=time.perf_counter() - start)
-        report("server", peak_megabytes=resident_megabytes(service.pid, peak=True))
+        report("server", peak_megabytes=resident_megabytes(service.pid, "VmHWM"))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """How ingest, queries and edits grow with a space, on generated corpora.
 
-    python scripts/benchmarks/growth.py [--passages N...] [--store URL] [--keep DIR]
+    python scripts/benchmarks/growth.py [--passages N...] [--copies N] [--store URL] [--keep DIR]
 
 The text is made up, and the embedder is a stand-in with 384 dimensions that costs almost nothing
 (see `synthetic.py`). So the figures are graphmem's own work, and a real embedder's time comes on
-top. Memory is that of graphmem's process: a Neo4j's is not counted.
+top. Memory is that of graphmem's process: a Neo4j's is not counted. `--copies` also measures the
+last space at so many times its size (see `copies.py`).
 """
 
 import json
@@ -12,10 +13,14 @@ import os
 import random
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from copies import copy_space
 from measuring import (
     Installation,
     Json,
@@ -25,6 +30,7 @@ from measuring import (
     report_edits,
     resident_megabytes,
     seconds,
+    spread,
     store_options,
     time_queries,
 )
@@ -32,7 +38,7 @@ from synthetic import World
 
 from graphmem.limits import MEGABYTE
 
-EDITS = 20
+EDITS, COLD_RUNS = 20, 7
 
 
 def ingest(installation: Installation, size: int) -> None:
@@ -60,7 +66,7 @@ def ingest(installation: Installation, size: int) -> None:
         cpu_seconds=time.process_time(),
         seconds_at_each_tenth=tenths,
         final_clustering_seconds=took - tenths[-1],
-        peak_megabytes=resident_megabytes(os.getpid(), peak=True),
+        peak_megabytes=resident_megabytes(os.getpid(), "VmHWM"),
         store_megabytes=None if installation.neo4j else megabytes(installation.folder / "store"),
     )
 
@@ -69,42 +75,78 @@ def megabytes(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*")) // MEGABYTE
 
 
-def spaced_out(file: Path, size: int) -> list[Json]:
-    step = max(size // EDITS, 1)
+def spaced_out(file: Path) -> list[Json]:
     with file.open("rb") as lines:
+        step = max(sum(1 for _ in lines) // EDITS, 1)
+        lines.seek(0)
         return list(map(json.loads, islice(lines, random.randrange(step), None, step)))
 
 
-def serve(installation: Installation, size: int, question_count: int) -> None:
-    first, *questions = read_lines(installation.folder / "questions.jsonl", question_count + 1)
-    with installation.serve() as service:
-        report("first query", passages=size, seconds=seconds(service.query, first["question"]))
-        if service.call("GET", "")["sources"] != size:
-            raise SystemExit(f"The store kept in {installation.folder} is incomplete: remove it.")
-        report("query", passages=size, **time_queries(service, questions))
-        report("filtered query", passages=size, **time_queries(service, questions, filtered=True))
-        report_edits(service, spaced_out(installation.folder / "corpus.jsonl", size), passages=size)
-        report("server", passages=size, peak_megabytes=resident_megabytes(service.pid, peak=True))
+def start(installation: Installation, question: str, size: int) -> None:
+    """Once the snapshot's files are there."""
+    command = [seconds(installation.run, "query", question) for _ in range(COLD_RUNS)]
+    report("query from cold", passages=size, **spread(command))
+    with installation.serve() as first:
+        report("first query", passages=size, seconds=seconds(first.query, question))
+        note = {"id": "first write", "text": f"A note on this question: {question}"}
+        report("first write", passages=size, seconds=seconds(first.add, [note]))
+        first.delete(note["id"])
 
 
-def measure(installation: Installation, size: int, question_count: int) -> None:
+def serve(installation: Installation, corpus: Path, size: int, questions: list[Json]) -> None:
+    labels = {"passages": size}
+    with installation.serve() as service, installation.serve() as second:
+        if (count := service.call("GET", "")["sources"]) != size:
+            raise SystemExit(f"The store in {installation.folder} has {count} sources: remove it.")
+        report("query", **labels, **time_queries(service, questions))
+        report("filtered query", **labels, **time_queries(service, questions, filtered=True))
+        time_queries(second, questions)
+        report("second server", **labels, own_megabytes=resident_megabytes(second.pid, "RssAnon"))
+        report_edits(service, spaced_out(corpus), **labels)
+        report("server", **labels, peak_megabytes=resident_megabytes(service.pid, "VmHWM"))
+
+
+def build(installation: Installation, size: int) -> None:
     installation.overrides = {"embedder": f"onnx:{installation.folder / 'embedder'}"}
     if not installation.holds("default"):
         took = seconds(lambda: World(size).write(installation.folder))
         report("generate", passages=size, seconds=took)
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             process.submit(ingest, installation, size).result()
-    serve(installation, size, question_count)
+
+
+def measure(installation: Installation, world: Path, size: int, question_count: int) -> None:
+    first, *questions = read_lines(world / "questions.jsonl", question_count + 1)
+    with TemporaryDirectory() as empty:
+        overrides = installation.overrides | {"snapshots": empty, "snapshot_chunks": 2 * size}
+        took = seconds(replace(installation, overrides=overrides).run, "query", first["question"])
+    report("query from cold, without the files", passages=size, seconds=took)
+    installation.run("status")
+    start(installation, first["question"], size)
+    serve(installation, world / "corpus.jsonl", size, questions)
 
 
 def main() -> None:
     parser = store_options(__doc__)
-    parser.add_argument("--passages", type=int, nargs="+", default=[100_000], metavar="N")
+    parser.add_argument("--passages", type=int, nargs="+", default=[600, 60_000], metavar="N")
+    parser.add_argument("--copies", type=int, metavar="N")
     parser.add_argument("--questions", type=int, default=200)
     options = parser.parse_args()
+
+    def installed_for(size: int) -> AbstractContextManager[Installation]:
+        return installed(options.keep and options.keep / str(size), options.store)
+
     for size in options.passages:
-        with installed(options.keep and options.keep / str(size), options.store) as installation:
-            measure(installation, size, options.questions)
+        with installed_for(size) as installation:
+            build(installation, size)
+            measure(installation, installation.folder, size, options.questions)
+            if options.copies and size == options.passages[-1]:
+                with installed_for(total := size * options.copies) as larger:
+                    larger.overrides = installation.overrides
+                    if not larger.holds("default"):
+                        with installation.open() as original, larger.open() as empty:
+                            copy_space(original, empty, options.copies)
+                    measure(larger, installation.folder, total, options.questions)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 import httpx
@@ -55,10 +55,10 @@ def spread(times: list[float]) -> Json:
     return {"runs": len(times), "p50_ms": p50, "p95_ms": p95, "max_ms": most}
 
 
-def resident_megabytes(pid: int, *, peak: bool = False) -> int:
-    """On Linux."""
+def resident_megabytes(pid: int, field: Literal["VmRSS", "VmHWM", "RssAnon"] = "VmRSS") -> int:
+    """On Linux: now, at the peak, or without the mapped files that processes share."""
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s*(\d+)", status)[0]) // 1024
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) // 1024
 
 
 @dataclass
@@ -113,8 +113,8 @@ class Installation:
         subprocess.run(command, env=self.environment, stdout=subprocess.DEVNULL, check=True)
 
     @contextmanager
-    def serve(self) -> Iterator[Service]:
-        with served_by_process(self.environment) as (process, client):
+    def serve(self, *options: str) -> Iterator[Service]:
+        with served_by_process(self.environment, *options) as (process, client):
             yield Service(process.pid, client)
 
 

@@ -40,8 +40,9 @@ from graphmem.ingest.chunking import embedded_text, split
 from graphmem.models.embedding import load_embedder
 from graphmem.settings import Settings
 
-MEASUREMENTS = ("embedding", "ingest", "query", "edits", "cold", "crowd", "spaces")
+MEASUREMENTS = ("embedding", "ingest", "query", "edits", "cold", "crowd", "workers", "spaces")
 EDITS, COLD_RUNS, CLIENTS, PASSAGES_PER_SPACE = 30, 5, 32, 3
+WARMING_SECONDS = 6
 
 
 class Reply(NamedTuple):
@@ -116,6 +117,13 @@ class Bench:
         with self.installation.open() as memory:
             memory.delete([each["id"] for each in self.others])
 
+    def workers(self) -> None:
+        for count in (1, 2):
+            with self.installation.serve("--workers", str(count)) as service:
+                _crowd(service, self.questions, WARMING_SECONDS)
+                load = _load(_crowd(service, self.questions, duration := 20), duration)
+            report("workers", workers=count, **load)
+
     def spaces(self) -> None:
         """A new server is asked once in each space, so that every one is idle when asked."""
         size, passages = PASSAGES_PER_SPACE, cycle(self.passages)
@@ -124,7 +132,7 @@ class Bench:
             with installation.serve() as service:
                 filling = [seconds(service.add, each, name) for name, each in content.items()]
                 service.add([next(passages)], "default")
-                peak = resident_megabytes(service.pid, peak=True)
+                peak = resident_megabytes(service.pid, "VmHWM")
             report("make a small space", **spread(filling), peak_megabytes=peak)
             with installation.serve() as service:
                 service.query("Where is Paris?")
@@ -153,6 +161,15 @@ def _ask(service: Service, questions: list[Json], stop: threading.Event) -> list
                 connection.close()  # the next request opens it again
             replies.append(Reply(now := time.monotonic(), now - start, ok))
     return replies
+
+
+def _crowd(service: Service, questions: list[Json], duration: float) -> list[Reply]:
+    stop, end = threading.Event(), time.monotonic() + duration
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(_ask, service, questions, stop) for _ in range(CLIENTS)]
+        time.sleep(duration)
+        stop.set()
+    return [reply for client in clients for reply in client.result() if reply.at <= end]
 
 
 def _ingest_in_background(service: Service, passages: list[Json]) -> None:
