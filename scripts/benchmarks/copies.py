@@ -5,6 +5,7 @@ same in all, so that every term is held by that many times more chunks.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class Renaming:
 def copy_space(original: Memory, larger: Memory, times: int) -> None:
     """`larger` is an empty store. Like an import, it writes no log."""
     space, store = original._engine.spaces["default"], larger._engine.store
-    steps: dict[type, Callable[..., None]] = {
+    steps: dict[Any, Callable[..., None]] = {
         Source: Renaming.source,
         Name: Renaming.name,
         Chunk: Renaming.chunk,
