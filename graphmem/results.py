@@ -54,6 +54,7 @@ class Passage(Quote):
     before: Neighbour | None = None
     after: Neighbour | None = None
     page: int | None = None  # on which it begins, where `location` names one
+    position: int = 0  # of a message, in its conversation
 
 
 @dataclass

@@ -8,6 +8,7 @@ from itertools import accumulate
 from graphmem.results import CommunityInfo, Fact, Neighbour, Passage, Quote, Result
 from graphmem.retrieval.headings import file_name, headings_of
 from graphmem.retrieval.notes import leaves_out_matches, notes_on
+from graphmem.retrieval.transcript import day_line, transcript
 from graphmem.text.tokens import clip, count_tokens
 
 NOTHING = "Nothing relevant was found."
@@ -21,8 +22,8 @@ SHARED_SOURCES = 2  # `auto` adds a summary that is drawn from so many of the ci
 
 @dataclass
 class Block:
-    number: int
     text: str
+    message: Passage | None = None  # that it shows
 
 
 class _Page:
@@ -31,13 +32,23 @@ class _Page:
         self.room = budget
         self.neighbours: set[str] = set()  # the ids of the messages that need not be shown again
         self._said: defaultdict[str, list[str]] = defaultdict(list)
+        self._days = {""}
 
-    def add(self, label: str, text: str, origin: str = "", spare: int = 0) -> int | None:
+    def add(
+        self,
+        label: str,
+        text: str,
+        origin: str = "",
+        spare: int = 0,
+        message: Passage | None = None,
+    ) -> int | None:
         """The block's number, or None if it does not leave `spare` tokens or repeats its origin."""
         identity, said = " ".join(text.casefold().split()), self._said[origin]
         if any(identity == each or (len(identity) > 80 and identity in each) for each in said):
             return None
-        number, room = len(self.blocks) + 1, self.room - spare
+        day = day_line(message) if message else ""
+        for_day = 0 if day in self._days else count_tokens(day) + 1
+        number, room = len(self.blocks) + 1, self.room - spare - for_day
         block = f"[{number}] {label}\n{text}" if label else f"[{number}] {text}"
         if (cost := count_tokens(block) + BETWEEN_BLOCKS) > room:
             is_long = cost > 3 * CLIPPED_AT_LEAST and room > CLIPPED_AT_LEAST
@@ -45,21 +56,26 @@ class _Page:
                 return None
             block = clip(block, room - 5) + "…"
             cost = room
-        self.blocks.append(Block(number, block))
+        self.blocks.append(Block(block, message))
         said.append(identity)
-        self.room -= cost
+        self._days.add(day)
+        self.room -= cost + for_day
         return number
 
     def extend(self, number: int, before: str = "", after: str = "") -> None:
         if (cost := count_tokens(before) + count_tokens(after) + 2) <= self.room:
             block = self.blocks[number - 1]
-            label, _, text = block.text.partition("\n")
-            block.text = "\n".join(filter(None, [label, before, text, after]))
+            block.text = "\n".join(filter(None, [before, block.text, after]))
             self.room -= cost
 
     def text(self) -> str:
-        """Models attend most to the start and the end, so the weakest stand in the middle."""
-        return "\n\n".join(block.text for block in self.blocks[::2] + self.blocks[1::2][::-1])
+        """Models attend most to the start and the end, so the weakest stand in the middle.
+
+        Messages come after the rest, in the order in which they were said.
+        """
+        texts = [block.text for block in self.blocks if not block.message]
+        said = transcript((block.message, block.text) for block in self.blocks if block.message)
+        return "\n\n".join([*texts[::2], *texts[1::2][::-1], *said])
 
 
 def assemble(result: Result, budget: int, always_summarise: bool = False) -> None:
@@ -81,10 +97,13 @@ def assemble(result: Result, budget: int, always_summarise: bool = False) -> Non
 
 def overheads(passages: Sequence[Passage]) -> list[int]:
     """The tokens that each passage's block takes besides its text."""
-    return [
-        count_tokens(f"[10] {heading}\n{passage.speaker}") + BETWEEN_BLOCKS
-        for passage, heading in zip(passages, headings_of(passages), strict=True)
-    ]
+    days, costs = {""}, []
+    for passage, heading in zip(passages, headings_of(passages), strict=True):
+        day = day_line(passage) if passage.conversation else ""
+        opening = "".join(f"{line}\n" for line in (day * (day not in days), heading) if line)
+        costs.append(count_tokens(f"[10] {opening}{passage.speaker}") + BETWEEN_BLOCKS)
+        days.add(day)
+    return costs
 
 
 def _fitting(notes: list[str], budget: int) -> list[str]:
@@ -154,7 +173,8 @@ def _add_passage(
         lines.append(f"(See the later [{correction.citation}].)")
     date = passage.timestamp.date().isoformat() if passage.timestamp else ""
     origin = f"{passage.title} {file_name(passage.source_id)} {date}"
-    passage.citation = page.add(heading, "\n".join(lines), origin, spare)
+    message = passage if passage.conversation else None
+    passage.citation = page.add(heading, "\n".join(lines), origin, spare, message)
     return passage.citation
 
 

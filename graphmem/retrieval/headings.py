@@ -45,9 +45,15 @@ def _heading(passage: Passage, has_namesake: bool, is_first: bool) -> str:
     values = [value for value in values if _holds(value, unseen)]
     if not (is_needed or (path and passage.title not in path) or _holds(id, unseen)):
         id = ""
+    parts = [named, _shortened(id, ID_CHARACTERS), *values[:MOST_VALUES], passage.location]
+    if passage.conversation:  # it stands under its day
+        return _joined(parts)
     date = passage.timestamp.date().isoformat() if passage.timestamp else ""
-    parts = [named, _shortened(id, ID_CHARACTERS), *values[:MOST_VALUES], passage.location, date]
-    return " ".join(", ".join(filter(None, parts)).split()) or passage.kind.capitalize()
+    return _joined([*parts, date]) or passage.kind.capitalize()
+
+
+def _joined(parts: list[str]) -> str:
+    return " ".join(", ".join(filter(None, parts)).split())
 
 
 def _unseen(passage: Passage, labels: str) -> list[str]:

@@ -72,6 +72,7 @@ class PassageReader:
             timestamp=chunk.timestamp,
             metadata=chunk.metadata,
             conversation=chunk.conversation,
+            position=chunk.position,
             speaker=chunk.speaker or chunk.role,
             before=neighbour(-1),
             after=neighbour(1),
