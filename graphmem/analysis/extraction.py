@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from graphmem.analysis.dates import is_iso
 from graphmem.analysis.extraction_prompt import day_of, opening_messages, passage, passages
-from graphmem.analysis.extraction_reply import add_reply, reply_shape
+from graphmem.analysis.extraction_reply import GraphReply, PassageReply, add_reply, counted_shape
 from graphmem.analysis.ontology import in_force
 from graphmem.batching import packed
 from graphmem.errors import BadReply, InvalidInput, Truncated
@@ -48,7 +48,7 @@ class Extractor:
         return packed(chunks, share, 1, self._most_chunks)
 
     def prompt_tokens(self, batch: list[Chunk]) -> int:
-        return self._chat.prompt_tokens(self._messages(batch), reply_shape(len(batch)))
+        return self._chat.prompt_tokens(self._messages(batch), self._shape(len(batch)))
 
     def reply_tokens(self, batch: list[Chunk]) -> int:
         """What a reply is likely to take; the limit that is sent is higher."""
@@ -79,11 +79,8 @@ class Extractor:
     def _ask(self, batch: list[Chunk], meter: Meter) -> dict[str, Extraction]:
         longest = round(_LONGEST_REPLY * count_tokens(passages(batch))) + _SPARE_TOKENS
         room = min(longest, _REPLY_TOKENS, max(self._chat.window - self.prompt_tokens(batch), 1))
-        graph = self._chat.structured(
-            self._messages(batch), reply_shape(len(batch)), meter, max_tokens=room
-        )
         found: dict[str, Extraction] = {}
-        for reply in graph.passages:
+        for reply in self._reply(batch, meter, room).passages:
             # Small models number a lone passage's sentences, or count on from the example.
             number = 1 if len(batch) == 1 else reply.id
             if 1 <= number <= len(batch):
@@ -94,6 +91,13 @@ class Extractor:
                 if _has_worked_out_dates(extraction, chunk):
                     extraction.day = day_of(chunk)
         return found
+
+    def _reply(self, batch: list[Chunk], meter: Meter, room: int) -> GraphReply:
+        shape = self._shape(len(batch))
+        return self._chat.structured(self._messages(batch), shape, meter, max_tokens=room)
+
+    def _shape(self, count: int) -> type[GraphReply]:
+        return counted_shape(PassageReply, count)
 
     def _messages(self, batch: list[Chunk]) -> Messages:
         return [*self._fixed, {"role": "user", "content": passages(batch)}]

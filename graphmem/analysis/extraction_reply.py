@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from types import GenericAlias
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, create_model
 
 from graphmem.analysis.ontology import NAME_CHARACTERS, attribute_name
 from graphmem.rows import UNTYPED, Extraction, Mood, RawFact
@@ -57,23 +58,23 @@ def _printable(text: str) -> str:
 
 
 # The bound is for servers that enforce the schema: it ends a small model's endless repetition.
-_Lines = Annotated[list[str], BeforeValidator(_lines), Field(json_schema_extra={"maxItems": 40})]
+Lines = Annotated[list[str], BeforeValidator(_lines), Field(json_schema_extra={"maxItems": 40})]
 
 
 class PassageReply(BaseModel):
     id: int
-    entities: _Lines
-    facts: _Lines
+    entities: Lines
+    facts: Lines
 
 
-def _readable(passages: Any) -> list[PassageReply]:
+def _readable(item: type[PassageReply], passages: Any) -> list[PassageReply]:
     """A passage that cannot be read counts as left out, and is asked for again."""
     if not isinstance(passages, list):
         raise ValueError("not a list")
     readable = []
     for passage in passages:
         with suppress(ValueError):
-            readable.append(PassageReply.model_validate(passage))
+            readable.append(item.model_validate(passage))
     return readable
 
 
@@ -82,14 +83,12 @@ class GraphReply(BaseModel):
 
 
 @cache
-def reply_shape(count: int) -> type[GraphReply]:
+def counted_shape(item: type[PassageReply], count: int) -> type[GraphReply]:
     """Small models skip passages, or repeat one for ever, unless the schema counts them."""
     counted = Field(json_schema_extra={"minItems": count, "maxItems": count})
-
-    class Counted(GraphReply):
-        passages: Annotated[list[PassageReply], BeforeValidator(_readable), counted]
-
-    return Counted
+    checked = BeforeValidator(partial(_readable, item))
+    passages: Any = Annotated[GenericAlias(list, item), checked, counted]
+    return create_model("Counted", __base__=GraphReply, passages=(passages, ...))
 
 
 def add_reply(passage: PassageReply, extraction: Extraction, types: dict[str, str]) -> None:

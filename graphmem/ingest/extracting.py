@@ -43,15 +43,15 @@ class ExtractionJob:
     cluster: str | None = None
     redo: bool = False  # whether to read again what another version of the stage has read
 
+    def __post_init__(self) -> None:
+        self._ontology = self.space.head().ontology
+        self._version = llm_versions(self.space.models, self._ontology)["extraction"]
+
     def run(self, ids: list[str]) -> None:
         """Chunks that another job has claimed are waited for, and read only if it gives up."""
         settings = self.space.settings
-        chat, self._ontology = (
-            self.space.models.chats.require("extraction"),
-            self.space.head().ontology,
-        )
+        chat = self.space.models.chats.require("extraction")
         self._extractor = Extractor(chat, settings, self._ontology)
-        self._version = llm_versions(self.space.models, self._ontology)["extraction"]
         self._done, self._total = 0, len(ids)
         patience = settings.llm_timeout * (settings.llm_retries + 2)
         left, deadline = self._read_unclaimed(ids), time.monotonic() + patience
@@ -61,6 +61,11 @@ class ExtractionJob:
             if len(unread := self._read_unclaimed(unread)) < len(left):
                 deadline = time.monotonic() + patience
             left = unread
+
+    def store(self, found: dict[str, Extraction | str]) -> None:
+        """By the id of each chunk, its extraction or the reason that it has none."""
+        for page in batched(found, self.space.store.transaction_chunks):
+            self._store({id: found[id] for id in page})
 
     def _read_unclaimed(self, ids: list[str]) -> list[str]:
         """Returns the ids that others have claimed."""
@@ -83,8 +88,7 @@ class ExtractionJob:
                 found = {id: each for outcome in outcomes for id, each in outcome.found.items()}
                 self.meter.add(sum((outcome.usage for outcome in outcomes), Usage()))
                 failures += [outcome.failure for outcome in outcomes if outcome.failure]
-                for page in batched(found, self.space.store.transaction_chunks):
-                    self._store({id: found[id] for id in page})
+                self.store(found)
                 self.claims.release(found)
                 self._done += len(found)
                 self.progress("Extracting", self._done, self._total)
