@@ -21,7 +21,7 @@ ANSWER = (
     "Answer the question from the numbered context alone, briefly, in the language of the "
     "question. After each claim put the number of its evidence in square brackets, like [1]. "
     "Prefer what is current to what is marked outdated, ended or only planned. A list or a count "
-    "takes every item, wherever it stands. Work out words like \"yesterday\" from the date of their "
+    'takes every item, wherever it stands. Work out words like "yesterday" from the date of their '
     "text. If the context only suggests the answer, give the likeliest and say so. If it has "
     "nothing to go on, say that you don't know."
 )

@@ -142,8 +142,10 @@ class _Gathering:
         ranked = ranking.chunks
         # A caller who asks about one day wants to see that day, whatever the question's words.
         is_short_period = (search.since or search.until) and found.allowed.sum() <= SHORT_PERIOD
-        # Another space may have the name that this one lacks.
-        if not search.also and is_about_missing(found.question):
+        # Another space may have the name that this one lacks. And what a speaker said is about
+        # them, whatever else is named: "Has Ann been to France?" is answered by her day in Paris.
+        may_be_known = search.also or found.question.is_speaker.any()
+        if not may_be_known and is_about_missing(found.question):
             ranked = [replace(each, relevant=False) for each in ranked]
         elif is_short_period:
             ranked = [replace(each, relevant=True) for each in ranked]
