@@ -51,3 +51,24 @@ def test_a_reply_from_recalled_text_is_in_no_episode(llm_memory, llm, chat):
     chat.append("It is quillwort.", role="assistant", shown=shown, timestamp="2024-03-01")
     assert len(llm_memory.maintain().episodes) == 2
     assert not any("quillwort" in text_of(request) for request in llm.asked(RECOUNT))
+
+
+def test_a_message_repeated_in_a_day_is_found_once_and_stays_in_its_log(memory):
+    def found():
+        return {each.source_id for each in memory.query("window seats").passages if each.relevant}
+
+    def say(name, text, day):
+        return memory.conversation(name).append(text, timestamp=f"2024-03-0{day}").source_id
+
+    text = "I prefer window seats."
+    other_day, first, last = say("a", text, 1), say("a", text, 2), say("b", text[:-1], "2T12:00")
+    say("a", "Yes.", 2), say("a", "Yes.", 2)
+    before = memory.conversation("a").window()
+    assert [(each.id, each.into) for each in memory.maintain().merged] == [(first, last)]
+    assert found() == {other_day, last}
+    memory.purge()
+    assert memory.conversation("a").window() == before
+
+    memory.conversation("b").delete()
+    assert memory.maintain().restored == [first]
+    assert found() == {other_day, first}

@@ -26,6 +26,7 @@ def result(id, text):
 FORMS = {
     "chat": [
         {"role": "developer", "content": "Be brief."},
+        {"role": "user", "content": "Ahoy.", "name": "Ann"},
         {
             "role": "user",
             "content": [

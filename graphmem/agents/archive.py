@@ -38,6 +38,11 @@ def is_forgotten(source: Source) -> bool:
     return ARCHIVED_AT in source.extra or FORGOTTEN_WITH in source.extra
 
 
+def is_only_merged(message: Source) -> bool:
+    """A repeat leaves search, but reads as before in its conversation, and is never purged."""
+    return STAND_IN in message.extra and not is_forgotten(message)
+
+
 def check_forgettable(sources: Sequence[Source]) -> None:
     if any(source.kind not in FORGETTABLE for source in sources):
         raise InvalidInput("A record cannot be forgotten, only rewritten or deleted.")
@@ -76,7 +81,7 @@ def forget(space: Space, ids: Sequence[str], spared: Collection[str] = ()) -> li
             if ARCHIVED_AT not in s.extra and (s.text or not s.archived)
         ]
         check_forgettable(sources)
-        changed = {source.id: archived(source) for source in sources}
+        changed = {s.id: archived(_without(s, STAND_IN)) for s in sources}
         for source in sources:
             derived = derived_sources(edit.rows, [source.id])
             summaries = edit.rows.get(RollingSummary, [each.id for each in derived])
@@ -150,6 +155,10 @@ def purge(space: Space, sources: Sequence[Source]) -> list[str]:
     return [source.id for source in sources]
 
 
+def _without(source: Source, key: str) -> Source:
+    return structs.replace(source, extra={k: v for k, v in source.extra.items() if k != key})
+
+
 def _restored(source: Source) -> Source:
     extra = {k: v for k, v in source.extra.items() if k not in (ARCHIVED_AT, STAND_IN)}
     evidence = [id for id in source.evidence if id != source.extra.get(STAND_IN)]
@@ -160,13 +169,12 @@ def _restored(source: Source) -> Source:
 
 def _can_return(source: Source) -> bool:
     """A stub is among them, so that the caller is told that it was purged."""
-    return ARCHIVED_AT in source.extra or (
-        source.archived and source.kind == "note" and not source.text
-    )
+    is_stub = source.archived and source.kind == "note" and not source.text
+    return ARCHIVED_AT in source.extra or is_only_merged(source) or is_stub
 
 
 def _with_roots(source: Source, roots: set[str]) -> Source:
-    extra = {name: value for name, value in source.extra.items() if name != FORGOTTEN_WITH}
+    extra = _without(source, FORGOTTEN_WITH).extra
     extra |= {FORGOTTEN_WITH: sorted(roots)} if roots else {}
     return structs.replace(source, archived=bool(roots) or ARCHIVED_AT in extra, extra=extra)
 

@@ -1,4 +1,4 @@
-"""Merge notes that say the same. The newest stays, and the others are archived.
+"""Merge notes, or messages, that say the same. The newest stays, and the others are archived.
 
 Vectors cannot tell "Ann owes Bo" from "Bo owes Ann", so they only propose. Notes merge when their
 wording is the same but for trifles, or when their particulars are the same and the LLM agrees.
@@ -13,10 +13,11 @@ import numpy as np
 from msgspec import structs
 from pydantic import BaseModel
 
-from graphmem.agents.archive import RESTORED, archived, unpinned, untouched
+from graphmem.agents.archive import RESTORED, STAND_IN, archived, put_away, unpinned, untouched
 from graphmem.agents.asking import ask, in_batches
-from graphmem.agents.notes import amend, importance_of, mark_seen, moment_of, unseen
+from graphmem.agents.notes import importance_of, is_own_message, mark_seen, moment_of, unseen
 from graphmem.analysis.particulars import has_relative_date, particulars, wording
+from graphmem.analysis.terms import content_terms
 from graphmem.models.chat import Chat
 from graphmem.models.usage import Meter
 from graphmem.rows import Chunk, Source
@@ -28,6 +29,7 @@ ALIKE = 0.85  # the cosine from which the LLM is asked
 COMPARED = 200  # later notes with the same particulars, for each note
 NOTE_TOKENS = 80  # the LLM judges only what it can read whole
 BATCH = 10
+FEWEST_TERMS = 2  # of a message; each "Yes." answers another question
 
 JUDGE = (
     "Each numbered line has two notes, A and B. List the numbers of the lines on which B says "
@@ -52,6 +54,15 @@ def repeats(space: Space, notes: list[Source]) -> list[Pair]:
     """Among notes that come oldest first, those whose wording is the same."""
     groups = _groups(space, notes, wording)
     return [(note, group[-1]) for group in groups for note in group[:-1]]
+
+
+def repeated_messages(space: Space, messages: list[Source]) -> list[Pair]:
+    """By one speaker on one day. "I fed the cat" on another day tells of another time."""
+    days = defaultdict(list)
+    for each in filter(is_own_message, messages):
+        days[moment_of(each).date(), each.role, each.speaker].append(each)
+    pairs = (pair for day in days.values() if len(day) > 1 for pair in repeats(space, day))
+    return [pair for pair in pairs if len(content_terms(pair[0].text)) >= FEWEST_TERMS]
 
 
 def suspects(space: Space, notes: list[Source]) -> list[Pair]:
@@ -88,13 +99,16 @@ def merge(space: Space, pairs: list[Pair]) -> list[MergedNote]:
                 notes[newer.id] = structs.replace(newer, importance=importance)
                 notes[older.id] = _folded(older, newer)
                 merged.append(MergedNote(older.id, newer.id))
-        amend(edit, list(notes.values()))
+        put_away(edit, list(notes.values()))
     return merged
 
 
 def _folded(duplicate: Source, kept: Source) -> Source:
     """It comes to rest on the kept note, so that deleting that erases both. But not if the kept
     one could go with a message that the duplicate owes nothing to."""
+    if duplicate.kind == "message":
+        extra = duplicate.extra | {STAND_IN: kept.id}
+        return structs.replace(duplicate, archived=True, extra=extra)
     shares_fate = set(kept.evidence) <= set(duplicate.evidence)
     evidence = [*duplicate.evidence, kept.id] if shares_fate else duplicate.evidence
     return structs.replace(archived(duplicate, kept), evidence=evidence)

@@ -11,7 +11,7 @@ from itertools import groupby, islice
 from pydantic import BaseModel
 
 from graphmem.agents.asking import ask
-from graphmem.agents.notes import derived, every, moment_of, store_if_supported
+from graphmem.agents.notes import derived, every, is_own_message, moment_of, store_if_supported
 from graphmem.batching import packed
 from graphmem.errors import BadReply
 from graphmem.models.chat import Chat
@@ -51,7 +51,9 @@ def due(space: Space, chat: Chat) -> list[list[Source]]:
     messages = [
         message
         for message in every(space, ["message"])
-        if message.id not in covered and moment_of(message).date() < last_day and _is_own(message)
+        if message.id not in covered
+        and moment_of(message).date() < last_day
+        and is_own_message(message)
     ]
     parts = (part for part in _days(messages, chat.window // 2) if len(part) >= FEWEST_MESSAGES)
     return list(islice(parts, MOST_EPISODES))
@@ -70,13 +72,6 @@ def consolidate(space: Space, messages: list[Source], chat: Chat, meter: Meter) 
     episode.title, episode.extra = f"Conversation of {day}", {EPISODE: True}
     episode.importance = min(max(told.importance / 10, 0), 1)
     return episode if store_if_supported(space, episode, messages) else None
-
-
-def _is_own(message: Source) -> bool:
-    """Neither a copy nor a reply from recalled text may become a new memory."""
-    is_copy = message.extra.get("forked") or message.extra.get("evidence")
-    is_said = message.role not in ("system", "tool") and message.extra.get("status") != "failed"
-    return is_said and not is_copy and bool(message.text.strip())
 
 
 def _days(messages: list[Source], tokens: int) -> Iterator[list[Source]]:

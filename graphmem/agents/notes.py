@@ -161,7 +161,14 @@ def every(space: Space, kinds: Iterable[Kind], archived: bool = False) -> list[S
         sources += [
             each for each in space.rows.members(Source, groups) if each.archived == archived
         ]
-    return sorted(sources, key=lambda source: (moment_of(source), source.id))
+    return sorted(sources, key=lambda source: (moment_of(source), source.position, source.id))
+
+
+def is_own_message(message: Source) -> bool:
+    """Neither a copy nor a reply from recalled text may become a new memory."""
+    is_copy = message.extra.get("forked") or message.extra.get("evidence")
+    is_said = message.role not in ("system", "tool") and message.extra.get("status") != "failed"
+    return is_said and not is_copy and bool(message.text.strip())
 
 
 def shared_metadata(evidence: Sequence[Source]) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def preview(space: Space) -> Upkeep:
     report.restored = _ids(returning)
     report.purged = _ids(_due_for_purge(space, policy))
     live = every(space, {"note", *(policy.kinds if policy else ())})
-    repeats = duplicates.repeats(space, _notes(live))
+    repeats = _repeats(space)
     report.merged = [MergedNote(older.id, newer.id) for older, newer in repeats]
     leaving = {merged.id for merged in report.merged}
     live = sorted((s for s in live + returning if s.id not in leaving), key=moment_of)
@@ -84,7 +84,7 @@ def _consolidate(space: Space, report: Upkeep, meter: Meter) -> None:
     if unscored := [note for note in every(space, ["note"]) if note.importance is None]:
         with _noting_failure(report):
             score_notes(space, unscored)
-    report.merged = duplicates.merge(space, duplicates.repeats(space, every(space, ["note"])))
+    report.merged = duplicates.merge(space, _repeats(space))
     if chat := space.models.chats.get("summary"):
         with _noting_failure(report):
             report.merged += duplicates.merge_rewordings(space, every(space, ["note"]), chat, meter)
@@ -94,6 +94,11 @@ def _consolidate(space: Space, report: Upkeep, meter: Meter) -> None:
             with _noting_failure(report):
                 report.insights = list(map(as_note, reflection.reflect(space, new, chat, meter)))
                 report.reflected_on = _ids(new)
+
+
+def _repeats(space: Space) -> list[duplicates.Pair]:
+    said = duplicates.repeated_messages(space, every(space, ["message"]))
+    return duplicates.repeats(space, every(space, ["note"])) + said
 
 
 def _write_episodes(space: Space, report: Upkeep, chat: Chat, meter: Meter) -> None:
@@ -132,7 +137,8 @@ def _noting_failure(
 
 
 def _stranded(space: Space) -> list[Source]:
-    return archive.stranded(space.rows, every(space, [*NOTE_KINDS, "document"], archived=True))
+    gone = every(space, [*NOTE_KINDS, "document", "message"], archived=True)
+    return archive.stranded(space.rows, gone)
 
 
 def _due_for_purge(space: Space, policy: Policy | None) -> list[Source]:

@@ -9,6 +9,7 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from graphmem import limits
+from graphmem.agents.archive import is_only_merged
 from graphmem.conversations import providers
 from graphmem.documents import Label, Metadata, Moment, Request, Text, plain_json
 from graphmem.ingest import withdrawal
@@ -95,8 +96,7 @@ class NewMessage(Request):
             metadata=self.metadata or {},
             tokens=self.tokens or 0,
         )
-        spoken = raw if answered else {key: raw[key] for key in raw if key != "name"}
-        is_plain = spoken == replace(message, name="").openai() and (message.content or answered)
+        is_plain = raw == message.openai() and (message.content or answered)
         return message if is_plain else replace(message, raw=raw)
 
 
@@ -253,7 +253,7 @@ def as_source(message: Message, conversation: str, learned_at: datetime) -> Sour
 
 def as_message(source: Source) -> Message:
     """Also of a source that was ingested, which has any role or none, and nothing in `extra`."""
-    if source.archived:
+    if source.archived and not is_only_merged(source):
         return replace(as_message(withdrawal.withdrawn(source)), status="forgotten")
     fields = {
         "id": source.id,

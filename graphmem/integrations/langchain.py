@@ -89,6 +89,6 @@ def _as_tool(toolbox: Toolbox, function: dict[str, Any]) -> BaseTool:
 
 
 def _as_dict(message: Message) -> dict[str, Any]:
-    """`as_given` would put the speaker's name into the text."""
+    """`as_given` would put an ingested speaker's name into the text."""
     form = replace(message, name="").as_given()
     return form | {"id": message.id, "name": message.name or None}
