@@ -12,8 +12,8 @@ from graphmem.agents.changes import Feed
 from graphmem.agents.importance import score_notes
 from graphmem.agents.schedule import Schedule
 from graphmem.agents.uses import add_uses
-from graphmem.conversations.profile_learning import learn_profile
 from graphmem.conversations.rewinding import expire_due
+from graphmem.conversations.turn_learning import learn_turns
 from graphmem.documents import describe
 from graphmem.errors import Forbidden, InvalidInput
 from graphmem.ingest.queue import Queue
@@ -33,7 +33,7 @@ class Engine:
         self.models = Models(self.settings)
         self.uses = UseCounter(lambda name, counts: add_uses(self.spaces[name], counts))
         self.spaces: Spaces = Spaces(self.store, self.models, self.uses)
-        self.queue = Queue(self.spaces, [learn_profile, score_notes])
+        self.queue = Queue(self.spaces, [learn_turns, score_notes])
         self.keys = Keys(self.spaces)
         self.feeds = WeakSet[Feed]()
         self.schedule: Schedule | None = None

@@ -19,6 +19,7 @@ from graphmem.rows import Extraction, RawFact
 from graphmem.text.tokens import count_tokens
 
 EXTRACTION = "Extract a knowledge graph"  # the marker of the extraction prompt
+TURNS = "These passages are chat turns"  # of its form for a chat, which also gives the profile
 MERGING = "surely mean the very same"  # and of the question whether two names are one thing
 DIMENSIONS = 64
 
@@ -154,10 +155,11 @@ _SLOTS = {"live": "residence", "moved": "residence", "work": "employer", "joined
 
 def passages_of(request):
     """The (number, speaker, text) of each passage in an extraction request."""
-    return [
-        (int(number), "".join(re.findall(r" ([^|]*) says:$", header)), text)
-        for number, header, text in _PASSAGE.findall(request["messages"][-1]["content"])
-    ]
+    found, header, is_chat = [], "", TURNS in text_of(request)
+    for number, own, text in _PASSAGE.findall(request["messages"][-1]["content"]):
+        header = own or (header if is_chat else "")
+        found.append((int(number), "".join(re.findall(r" ([^|]*) says:$", header)), text))
+    return found
 
 
 def pairs_of(request):

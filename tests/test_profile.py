@@ -4,37 +4,42 @@ import json
 import re
 
 import pytest
-from fake_llm import EXTRACTION, HttpError, text_of
+from fake_llm import EXTRACTION, TURNS, HttpError, passages_of, text_of
 from servers import eventually
 
 from graphmem.errors import InvalidInput, NotFound, Unavailable
 
-LEARN = "You keep a profile of a user"
-
-
-def lines_of(request):
-    found = re.findall(r"^(\d+)\. (.*)", request["messages"][-1]["content"], re.MULTILINE)
-    return [(int(number), line) for number, line in found]
-
 
 def homes(request):
     """A model that notes homes and likes, and for which a new home replaces the last."""
-    facts, home = [], 0
-    for number, line in lines_of(request):
+    facts = []
+    home = "".join(re.findall(r"(K\d+) home", request["messages"][-1]["content"]))
+    for number, _, line in passages_of(request):
         for city in re.findall(r"live in (\w+)", line):
             facts.append(fact(number, f"Lives in {city}", subject="home", replaces=home))
         facts += [fact(number, f"Likes {thing}") for thing in re.findall(r"like (\w+)", line)]
         home = number if re.search("ives? in", line) else home
-    return {"facts": facts}
+    return stating(*facts)(request)
 
 
-def fact(message, text, **more):
-    return {"message": message, "text": text, **more}
+def fact(message, text, subject="", replaces=""):
+    return message, f"{subject} | {text} | replaces={replaces}"
+
+
+def stating(*facts):
+    def reply(request):
+        turns = [{"id": n, "entities": [], "facts": []} for n, _, _ in passages_of(request)]
+        for turn in turns:
+            turn["profile"] = [line for number, line in facts if number == turn["id"]]
+            turn["importance"] = 8 if turn["profile"] else 1
+        return {"passages": turns}
+
+    return reply
 
 
 @pytest.fixture
 def chat(llm_memory, llm):
-    llm.on(LEARN, homes)
+    llm.on(TURNS, homes)
     return llm_memory.conversation("c")
 
 
@@ -94,25 +99,25 @@ def test_replies_and_recalled_text_are_never_learned(llm_memory, llm, chat, know
     chat.append(f"<context>{recalled}</context>")
     llm_memory.submit("I like jazz.", conversation="overheard", speaker="Ann")
     assert known() == []
-    assert llm.asked(LEARN) == []
+    assert llm.asked(TURNS) == []
 
 
 def test_a_fork_teaches_nothing_anew(llm, chat, known):
     chat.extend(["I live in Oslo.", "I live in Rome."])
     chat.fork("d", at=0)
     assert known() == ["Lives in Rome"]
-    assert [len(lines_of(request)) for request in llm.asked(LEARN)] == [2]
+    assert [len(passages_of(request)) for request in llm.asked(TURNS)] == [2]
 
 
 def test_what_the_message_does_not_say_is_dropped(llm, chat, known):
-    llm.on(LEARN, {"facts": [fact(1, "Dislikes jazz")]})
+    llm.on(TURNS, stating(fact(1, "Dislikes jazz")))
     chat.extend(["Good morning.", "What time is it?"])
-    assert (known(), len(llm.asked(LEARN))) == ([], 1)
+    assert (known(), len(llm.asked(TURNS))) == ([], 1)
 
 
 def test_an_entry_is_replaced_only_by_something_related(llm, chat, known):
     said = ["Lives in Oslo", "Likes tea", "Likes coffee"]
-    llm.on(LEARN, {"facts": [fact(n, text, replaces=n - 1) for n, text in enumerate(said, 1)]})
+    llm.on(TURNS, stating(*(fact(n, text, replaces=n - 1) for n, text in enumerate(said, 1))))
     chat.extend(["I live in Oslo.", "I like tea.", "I like coffee."])
     assert set(known()) == {"Lives in Oslo", "Likes coffee"}
 
@@ -131,14 +136,14 @@ def test_entries_are_dated_grouped_and_keep_what_they_replaced(llm_memory, chat,
 
 
 def test_typos_and_relative_dates_are_put_right(llm_memory, llm, chat, known):
-    llm.on(LEARN, {"facts": [fact(1, "Is vegetarian"), fact(2, "Starts a course next Friday")]})
+    llm.on(TURNS, stating(fact(1, "Is vegetarian"), fact(2, "Starts a course next Friday")))
     chat.append("im vegitarain", timestamp="2024-03-02")
     chat.append("my course starts next friday", timestamp="2024-03-03")
     assert known() == ["Is vegetarian", "Starts a course next Friday (2024-03-08)"]
 
 
 def test_an_entry_goes_with_any_message_whose_words_it_took(llm_memory, llm, chat, known):
-    llm.on(LEARN, {"facts": [fact(2, "Has a ferret named Quillwort")]})
+    llm.on(TURNS, stating(fact(2, "Has a ferret named Quillwort")))
     first, _ = chat.extend(["Quillwort is asleep.", "I have a ferret."])
     assert len(known()) == 1
     llm_memory.delete(first.source_id)
@@ -162,9 +167,29 @@ def test_live_chat_is_read_in_one_pass_and_searchable_before(llm_memory, llm, ch
         assert f"dish{number}" in llm_memory.query(f"dish{number}").context
     llm_memory.remember("A note does not wait for them.")
     assert eventually(lambda: llm_memory.status().pending == 12)
-    assert not llm.asked(LEARN) and len(llm.asked(EXTRACTION)) == 1
+    assert not llm.asked(TURNS) and len(llm.asked(EXTRACTION)) == 1
     assert len(known()) == 12
-    assert len(llm.asked(LEARN)) == 1 and len(llm.asked(EXTRACTION)) == 2
+    assert len(llm.asked(TURNS)) == 1 and len(llm.asked(EXTRACTION)) == 2
+
+
+def test_one_cheap_call_gives_facts_profile_and_importance(llm_memory, llm, chat, known):
+    def reply(request):
+        turns = stating(fact(1, "Is allergic to penicillin"))(request)
+        turns["passages"][1] |= {"entities": ["Oslo | Place"], "facts": ["I | flew to | Oslo"]}
+        return turns
+
+    llm.on(TURNS, reply)
+    chat.append("Noted. Are you allergic to anything?", role="assistant")
+    said = ["just penicillin", "I flew to Oslo.", *(f"ok, thanks for no {n}" for n in range(18))]
+    first, second, *_ = chat.extend(said)
+    note = llm_memory.remember("Book a taxi.", conversation="c")
+    assert known() == ["Is allergic to penicillin"]
+    (request,) = llm.asked("")
+    assert "(Was asked: Are you allergic to anything?) just penicillin" in text_of(request)
+    assert llm_memory.status().usage.prompt_tokens < 10 * sum(m.tokens for m in chat.messages())
+    assert "User flew to Oslo" in str(llm_memory.entity("Oslo").facts[0])
+    rated = [llm_memory.evidence(id)[0] for id in (first.source_id, second.source_id, note.id)]
+    assert [each.importance for each in rated] == [0.8, 0.1, 0.1]
 
 
 def test_enough_text_is_read_without_a_pause(llm_memory, chat):
@@ -173,7 +198,7 @@ def test_enough_text_is_read_without_a_pause(llm_memory, chat):
 
 
 def test_a_bad_reply_holds_nothing_up(llm, chat, known):
-    llm.on(LEARN, lambda request: "Sorry." if "live in Oslo" in text_of(request) else None)
+    llm.on(TURNS, lambda request: "Sorry." if "live in Oslo" in text_of(request) else None)
     chat.extend(["I live in Oslo.", "I like tea."])
     assert known() == ["Likes tea"]
 
@@ -195,7 +220,7 @@ def test_edits_and_erasures_stay(llm_memory, chat, known):
 
 
 def test_learning_survives_a_restart_but_not_a_clearing(open_memory, llm):
-    llm.on(LEARN, HttpError(500))
+    llm.on(TURNS, HttpError(500))
     first = open_memory(llm)
     first.conversation("c").append("I like jazz.")
     first.profile().clear()
@@ -204,7 +229,7 @@ def test_learning_survives_a_restart_but_not_a_clearing(open_memory, llm):
         first.wait()
     first.close()
 
-    llm.on(LEARN, homes)
+    llm.on(TURNS, homes)
     second = open_memory(llm)
     second.resume()
     second.wait()
@@ -212,10 +237,10 @@ def test_learning_survives_a_restart_but_not_a_clearing(open_memory, llm):
 
 
 def test_a_message_rolled_back_while_it_is_read_leaves_nothing(llm, chat, known):
-    llm.on(LEARN, lambda request: chat.rollback(-1) and homes(request))
+    llm.on(TURNS, lambda request: chat.rollback(-1) and homes(request))
     chat.append("I like tea.")
     assert known() == []
-    assert len(llm.asked(LEARN)) == 1
+    assert len(llm.asked(TURNS)) == 1
 
 
 def test_a_large_profile_gives_the_prompt_what_bears_on_the_question(llm_memory, llm, chat):

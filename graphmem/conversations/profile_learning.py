@@ -1,13 +1,13 @@
-"""Read each message of the user's once, and fold what it states into the profile."""
+"""Fold what the user's messages state into the profile. Each message counts once."""
 
 import secrets
 
 from graphmem.agents.notes import moment_of
 from graphmem.conversations import profile
 from graphmem.conversations.profile import ProfileEntry, gist
-from graphmem.conversations.profile_extraction import ExtractedEntry, ProfileExtractor
+from graphmem.conversations.profile_extraction import ExtractedEntry
 from graphmem.rows import Source
-from graphmem.spaces import Edit, Space, now
+from graphmem.spaces import Edit, now
 from graphmem.state.base import ALL
 from graphmem.state.conversations import ProfileErasure, ProfileRead, ProfileStatement
 from graphmem.stores.protocol import Reader
@@ -15,21 +15,7 @@ from graphmem.stores.protocol import Reader
 MOST_REPEATS = 3  # statements kept of the same words, each of which alone upholds the entry
 
 
-def learn_profile(space: Space, sources: list[Source]) -> None:
-    """A fork's copies were read as their originals."""
-    if not (chat := space.models.chats.get("extraction")):
-        return
-    said = [s for s in sources if s.conversation and s.role == "user" and "forked" not in s.extra]
-    with space.spending() as meter:
-        extractor = ProfileExtractor(chat, space.embedder(), meter)
-        for batch in extractor.batches(_unread(space.rows, said)):
-            stated = extractor.read(batch, profile.entries(space.rows))
-            with space.writing() as edit:
-                _merge(edit, _unread(edit.rows, batch), stated)
-            profile.update_mirrors(space)
-
-
-def _unread(rows: Reader, messages: list[Source]) -> list[Source]:
+def unread(rows: Reader, messages: list[Source]) -> list[Source]:
     """Those that are still stored as they are, and were said since the profile was last cleared."""
     ids, cleared = [each.id for each in messages], rows.one(ProfileErasure, ALL)
     stored, read = rows.get(Source, ids), rows.get(ProfileRead, ids)
@@ -42,8 +28,12 @@ def _unread(rows: Reader, messages: list[Source]) -> list[Source]:
     ]
 
 
-def _merge(edit: Edit, messages: list[Source], stated: list[ExtractedEntry]) -> None:
-    edit.put(ProfileRead, [ProfileRead(id=each.id, evidence=[each.id]) for each in messages])
+def merge_entries(
+    edit: Edit, messages: list[Source], stated: list[ExtractedEntry], finished: set[str]
+) -> None:
+    """`finished` has the ids of those that have now been read to their end."""
+    read = [each.id for each in messages if each.id in finished]
+    edit.put(ProfileRead, [ProfileRead(id=id, evidence=[id]) for id in read])
     series = profile.series_of(edit.rows)
     by_gist = {gist(entry.text): entry.id for entry in profile.entries(edit.rows)}
     touched = set[tuple[str, str]]()  # one message gives an entry one statement

@@ -43,7 +43,7 @@ Learner = Callable[[Space, list[Source]], None]
 class Queue:
     def __init__(self, spaces: Spaces, learners: Iterable[Learner] = ()) -> None:
         self._spaces = spaces
-        self._learners = list(learners)  # called for sources that the graph has taken in
+        self._learners = list(learners)  # they go first, and may read chunks for the graph
         self._scheduler = Scheduler(self._take_turn)
         self._has_looked = False
         self._awaited: list[str | None] = []  # spaces that a caller waits for; None for all
@@ -206,6 +206,10 @@ class Queue:
         sources = list(map(hashed, accepted))
         if not accepted and not (has_llm and space.rows.count(MergeVerdict, UNJUDGED)):
             return False
+        with exclusively(space, LEARNERS, LOCK_SECONDS) if has_llm else nullcontext():
+            for learner in self._learners:
+                stored = space.rows.get(Source, accepted)
+                learner(space, [stored[id] for id in accepted if id in stored])
         unread = unread_chunk_ids(space.snapshot(), sources, failed=False) if has_llm else []
         if len(unread) > EXTRACTED_CHUNKS:
             with paying(space, meter := Meter(), report) as claims:
@@ -214,10 +218,6 @@ class Queue:
         # Communities of chat change with every turn, and would be paid for again and again.
         is_live = has_llm and accepted and gathering.is_all_live(space.rows, accepted)
         learn(space, LearnOptions(sources, summarise=not is_live), report)
-        with exclusively(space, LEARNERS, LOCK_SECONDS) if has_llm else nullcontext():
-            stored = space.rows.get(Source, accepted)
-            for learner in self._learners:
-                learner(space, [stored[id] for id in accepted if id in stored])
         with space.writing() as edit:
             current = edit.rows.get(Pending, accepted)
             edit.delete(Pending, [id for id, each in current.items() if each == accepted[id]])
