@@ -106,6 +106,12 @@ def label(text: str, what: str = "A name or an id") -> str:
         raise InvalidInput(f"{what} must be text of 1 to {most} characters.") from None
 
 
+def paging(offset: int, limit: int) -> slice:
+    if offset < 0 or limit < 1:
+        raise InvalidInput("The offset must be 0 or more, and the limit 1 or more.")
+    return slice(offset, offset + limit)
+
+
 class Document(Request):
     """A text to remember. With a `conversation` and a `speaker` or `role`, it is a message."""
 

@@ -21,7 +21,7 @@ from graphmem.agents.scope import ToolScope
 from graphmem.agents.subjects import SubjectMatch
 from graphmem.agents.toolbox import Toolbox
 from graphmem.analysis.ontology import GivenOntology
-from graphmem.communities import browse
+from graphmem.communities import browse, maps
 from graphmem.communities.update import update_communities
 from graphmem.conversations import correction, erasure, listing, profile, relay, rewinding
 from graphmem.conversations.context import Context, ContextRequest
@@ -33,7 +33,7 @@ from graphmem.conversations.handle import (
     context_for,
     reply_request,
 )
-from graphmem.documents import label, parse
+from graphmem.documents import label, paging, parse
 from graphmem.engine import Engine
 from graphmem.errors import InvalidInput
 from graphmem.graph import explore
@@ -46,6 +46,7 @@ from graphmem.ingest import (
     rebuild,
     recipe,
     removal,
+    undoing,
     watching,
 )
 from graphmem.ingest.given import Given, as_sources
@@ -268,6 +269,40 @@ class Memory:
         """By name, alias or id; with at most `limit` facts and neighbours."""
         return lookup.entity(self._engine.searchable(space).snapshot(), label(name), limit)
 
+    def entities(
+        self,
+        space: str = DEFAULT,
+        *,
+        search: str | None = None,
+        community: str | None = None,
+        offset: int = 0,
+        limit: int = 20,
+    ) -> list[results.EntityMatch]:
+        """Those with a name like `search`, even half typed or misspelt; else the most mentioned."""
+        opened = self._engine.searchable(space)
+        return lookup.entities(opened, search, community, paging(offset, limit))
+
+    def entity_facts(
+        self, name: str, space: str = DEFAULT, *, offset: int = 0, limit: int = 100
+    ) -> list[results.Fact]:
+        """A page of all the facts of an entity, the most telling first."""
+        snapshot = self._engine.searchable(space).snapshot()
+        return explore.facts(snapshot, label(name), paging(offset, limit))
+
+    def entity_timeline(
+        self, name: str, space: str = DEFAULT, *, offset: int = 0, limit: int = 100
+    ) -> list[results.TimelineEntry]:
+        """When its facts began and ended, and when dated sources mention it; the latest first."""
+        snapshot = self._engine.searchable(space).snapshot()
+        return explore.timeline(snapshot, label(name), paging(offset, limit))
+
+    def entity_sources(
+        self, name: str, space: str = DEFAULT, *, offset: int = 0, limit: int = 100
+    ) -> list[results.SourceQuote]:
+        """The sources that are about an entity, and then the newest that mention it."""
+        snapshot = self._engine.searchable(space).snapshot()
+        return explore.sources(snapshot, label(name), paging(offset, limit))
+
     def path(self, start: str, end: str, space: str = DEFAULT) -> results.Path:
         """The shortest path between two entities, with the evidence for each hop."""
         return explore.path(self._engine.searchable(space).snapshot(), label(start), label(end))
@@ -277,6 +312,23 @@ class Memory:
     ) -> list[results.CommunityTree]:
         """The top communities, or `root`, each with its `limit` largest children to a `depth`."""
         return browse.tree(self._engine.searchable(space).snapshot(), root, depth, limit)
+
+    def community(self, id: str, space: str = DEFAULT) -> results.CommunityDetail:
+        """One community, with its report, its ancestors and how much it holds."""
+        return browse.detail(self._engine.searchable(space).snapshot(), label(id))
+
+    def community_sources(
+        self, id: str, space: str = DEFAULT, *, offset: int = 0, limit: int = 100
+    ) -> list[results.SourceQuote]:
+        """A page of all the sources in a community, those with the most chunks there first."""
+        snapshot = self._engine.searchable(space).snapshot()
+        return browse.sources(snapshot, label(id), paging(offset, limit))
+
+    def map(
+        self, space: str = DEFAULT, *, root: str | None = None, limit: int = 500
+    ) -> results.MapRegion:
+        """The space, or one community, as nested circles. It is opened until it has `limit`."""
+        return maps.draw(self._engine.searchable(space).snapshot(), root, limit)
 
     def source(self, id: str, space: str = DEFAULT) -> results.SourceInfo:
         """One source, with all its text."""
@@ -319,6 +371,17 @@ class Memory:
         """Make a new entity of the mentions with one spelling, or of those in some sources."""
         opened = self._engine.whole_searchable(space)
         return self.entity(curation.split(opened, label(entity), alias, sources), space)
+
+    def entity_edits(
+        self, space: str = DEFAULT, *, entity: str | None = None, offset: int = 0, limit: int = 100
+    ) -> list[results.EntityEdit]:
+        """The merges and splits made by hand, or those of one entity; the latest first."""
+        opened = self._engine.whole_searchable(space)
+        return undoing.entity_edits(opened, entity and label(entity), paging(offset, limit))
+
+    def undo(self, space: str = DEFAULT, *, id: str | None = None) -> results.EntityEdit:
+        """Take back one of the `entity_edits`, by default the latest, as if it was never made."""
+        return undoing.undo(self._engine.whole_searchable(space), id and label(id))
 
     def ontology(self, space: str = DEFAULT) -> Ontology:
         """The entity types, relations and attributes that the space has of its own."""

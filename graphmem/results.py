@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from graphmem.models.usage import Usage
 from graphmem.timelines import FactStatus
@@ -132,6 +132,45 @@ class CommunityTree(CommunityInfo):
 
 
 @dataclass
+class CommunityDetail(CommunityInfo):
+    ancestors: list[CommunityInfo] = field(default_factory=list)  # coarsest first
+    cited: list["SourceQuote"] = field(default_factory=list)  # one for each of its `source_ids`
+    child_count: int = 0
+    source_count: int = 0
+    entity_count: int = 0
+
+
+@dataclass
+class MapPoint:
+    """An entity, in the one community that holds it."""
+
+    id: str
+    name: str
+    type: str
+    mentions: int
+    x: float
+    y: float
+    radius: float
+
+
+@dataclass
+class MapRegion:
+    """A community as a circle, inside its parent's. What was asked for has radius 1, at (0, 0).
+
+    One with neither `regions` nor `points` has not been opened: ask for it as the `root`.
+    """
+
+    id: str | None  # None for the whole space
+    title: str
+    size: int  # in chunks
+    x: float = 0.0
+    y: float = 0.0
+    radius: float = 1.0
+    regions: list["MapRegion"] = field(default_factory=list)
+    points: list[MapPoint] = field(default_factory=list)
+
+
+@dataclass
 class Matches:
     """How many passages hold all of these words of the question, whether returned or not."""
 
@@ -189,6 +228,43 @@ class EntityDetail(Entity):
     communities: list[CommunityInfo] = field(default_factory=list)  # coarsest first
     fact_count: int = 0  # of which `facts` has the first `limit`
     truncated: bool = False  # it is in so many chunks that only the newest were read
+    source_count: int = 0
+
+
+@dataclass
+class EntityMatch(Entity):
+    mentions: int = 0  # in so many chunks
+    matched: str = ""  # the name or alias that the search found
+    is_typo: bool = False  # it was found only by allowing for one
+
+
+@dataclass
+class SourceQuote(Quote):
+    """A source in a list, with a span that shows why it is there."""
+
+    timestamp: datetime | None
+    chunks: int  # of it, that mention the entity or lie in the community
+
+
+@dataclass
+class TimelineEntry:
+    """A fact that began or ended, or else a dated source that mentions the entity."""
+
+    date: str  # ISO, perhaps only a year or a month
+    kind: Literal["began", "ended", "mentioned"]
+    fact: Fact | None = None
+    source: SourceQuote | None = None
+
+
+@dataclass
+class EntityEdit:
+    """A merge or a split by hand. An entity is None once no source names it."""
+
+    id: str
+    action: Literal["merge", "split"]
+    made_at: datetime
+    entity: Entity | None  # that was kept, or split
+    other: Entity | None  # that was merged into it, or set apart
 
 
 @dataclass

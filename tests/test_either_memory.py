@@ -50,6 +50,13 @@ def test_what_is_read_equals_what_the_store_gives(either, memory):
         lambda m: m.entity("Halcyon Tidal", limit=1),
         lambda m: m.path("Ada Brandt", "Port Skerrow"),
         lambda m: m.communities(depth=2),
+        lambda m: m.entities(search="halcion t"),
+        lambda m: m.entity_facts("Halcyon Tidal"),
+        lambda m: m.entity_timeline("Halcyon Tidal"),
+        lambda m: m.entity_sources("Halcyon Tidal"),
+        lambda m: m.community(m.communities()[0].id),
+        lambda m: m.community_sources(m.communities()[0].id),
+        lambda m: m.map(),
         lambda m: m.source("ada"),
         lambda m: m.sources(offset=1),
         lambda m: m.status(),
@@ -156,6 +163,7 @@ def test_files_are_ingested_and_pruned(either, memory, tmp_path):
 def test_the_graph_is_corrected_and_rebuilt(either):
     assert "Port Skerrow" in either.merge("Halcyon Tidal", "Port Skerrow").aliases
     assert either.split("Halcyon Tidal", alias="Port Skerrow").name == "Port Skerrow"
+    assert either.entity_edits()[:1] == [either.undo()]
     assert either.recluster() is either.warm_up() is either.resume() is None
     assert (either.reembed(), either.rebuild(budget=10).stale) == (0, {})
     questions = [{"question": QUESTION, "gold": ["ada"]}]

@@ -81,6 +81,18 @@ def test_entities_and_counts_are_those_of_the_visible_sources(client):
     assert sum(top["size"] for top in client.get(f"{SPACE}/communities").json()) == 2
 
 
+def test_a_name_is_found_only_as_a_visible_source_spells_it(client, memory):
+    memory.add("Tor Berg sold shares of IBM Corporation.", id="hr-3")
+
+    def found(search):
+        matches = client.get(f"{SPACE}/entities", params={"search": search}).json()
+        return [(each["name"], each["matched"], each["mentions"]) for each in matches]
+
+    assert [found(each) for each in ("zanz", "zansibar", "big b", "ibm corpor")] == [[]] * 4
+    assert found("ib") + found("olsn") == [("IBM", "IBM", 1), ("Mira Olsen", "Mira Olsen", 2)]
+    assert memory.entities(search="ibm corpor")[0].name == "Big Blue"
+
+
 def test_a_filtered_export_can_be_imported(client, memory):
     memory.restore(map(json.loads, client.get(f"{SPACE}/export").text.splitlines()), "sales")
     assert memory.entity("Mira Olsen", "sales").source_ids == ["deal", "visit"]

@@ -60,46 +60,6 @@ def query(memory: "Memory", text: str, space: str, as_json: bool, **options: Any
         show.events(memory.stream(text, space, **given))
 
 
-@main.command()
-@click.argument("name")
-@space_option
-@click.option("--limit", type=click.IntRange(1), default=20, help="Facts and neighbours to show.")
-@json_option
-@with_memory
-def entity(memory: "Memory", name: str, space: str, limit: int, as_json: bool) -> None:
-    """Show an entity with its facts and neighbours."""
-    from graphmem.cli import show
-
-    (print_json if as_json else show.entity)(memory.entity(name, space, limit=limit))
-
-
-@main.command()
-@click.argument("start")
-@click.argument("end")
-@space_option
-@json_option
-@with_memory
-def path(memory: "Memory", start: str, end: str, space: str, as_json: bool) -> None:
-    """Show the shortest path between two entities, with the evidence for each hop."""
-    from graphmem.cli import show
-
-    (print_json if as_json else show.path)(memory.path(start, end, space))
-
-
-@main.command()
-@click.argument("root", required=False)
-@space_option
-@click.option("--depth", type=click.IntRange(1), default=1, help="Levels to show.")
-@click.option("--limit", type=click.IntRange(1), default=50, help="Communities under each parent.")
-@json_option
-@with_memory
-def communities(memory: "Memory", space: str, as_json: bool, **options: Any) -> None:
-    """Show the tree of communities, from the top or from one."""
-    from graphmem.cli import show
-
-    (print_json if as_json else show.tree)(memory.communities(space, **options))
-
-
 @main.command("eval")
 @click.argument("questions", type=click.File("rb"))
 @space_option

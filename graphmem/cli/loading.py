@@ -159,31 +159,6 @@ def delete(memory: "Memory", names: tuple[str, ...], space: str, everything: boo
 
 
 @main.command()
-@click.argument("keep")
-@click.argument("other")
-@space_option
-@with_memory
-def merge(memory: "Memory", keep: str, other: str, space: str) -> None:
-    """Make two entities one, for later ingests too."""
-    from graphmem.cli import show
-
-    show.entity(memory.merge(keep, other, space))
-
-
-@main.command()
-@click.argument("entity")
-@click.option("--alias", help="Set apart the mentions with this spelling,")
-@click.option("--source", "sources", multiple=True, metavar="ID", help="or those in this source.")
-@space_option
-@with_memory
-def split(memory: "Memory", entity: str, space: str, **which: Any) -> None:
-    """Make a new entity of some of an entity's mentions, for later ingests too."""
-    from graphmem.cli import show
-
-    show.entity(memory.split(entity, space, **which))
-
-
-@main.command()
 @click.option("--space", metavar="NAME", help="[default: every space]")
 @click.option("--dry-run", is_flag=True, help="Only show what is stale, and what it would cost.")
 @budget_option

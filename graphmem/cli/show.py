@@ -5,19 +5,13 @@ from collections.abc import Iterable
 
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
-from rich.tree import Tree
 
 from graphmem.cli.base import inert
 from graphmem.cli.terminal import counted, say, short_path, usage_text
 from graphmem.results import (
     CommunityInfo,
-    CommunityTree,
-    Entity,
-    EntityDetail,
     Event,
     Passage,
-    Path,
     Result,
 )
 from graphmem.retrieval.evaluation import EvaluationScores
@@ -50,61 +44,6 @@ def events(stream: Iterable[Event]) -> None:
             print(inert(data), end="", flush=True)
         elif kind == "done":
             _result(data)
-
-
-def entity(found: EntityDetail) -> None:
-    say(
-        (_name(found), "bold"),
-        (f"  {found.type}, in {counted(found.mentions, 'chunk')}, id {found.id}", "dim"),
-    )
-    if found.description:
-        say(found.description, indent=2)
-    for merge in found.merges:
-        say(f"also {merge.name}", (f": {merge.why}", "dim"), indent=2)
-    if found.namesakes:
-        say(
-            "Not to be confused with: ",
-            "; ".join(f"{_name(e)}, id {e.id}" for e in found.namesakes),
-        )
-    if found.facts:
-        say(("\nFacts", "bold"))
-    for fact in found.facts:
-        say(str(fact), (f"  {', '.join(map(short_path, fact.source_ids[:3]))}", "dim"), indent=2)
-    if found.neighbours:
-        say(("\nNeighbours", "bold"))
-        say(", ".join(map(_name, found.neighbours)), indent=2)
-    if found.communities:
-        say(("\nCommunity", "bold"))
-        say(" > ".join(community.title for community in found.communities), indent=2)
-
-
-def path(found: Path) -> None:
-    if not found.entities:
-        say("There is no path of 5 hops or fewer.")
-        return
-    say((" → ".join(map(_name, found.entities)), "bold"))
-    for number, hop in enumerate(found.hops, 1):
-        say((f"\n{number}. ", "cyan"), str(hop))
-        for quote in hop.evidence[:1]:
-            say(
-                f"“{' '.join(_reflowed(quote.text).split())}”",
-                (f"  {short_path(quote.source_id)}", "dim"),
-                indent=3,
-            )
-
-
-def tree(branches: list[CommunityTree]) -> None:
-    def grow(parent: Tree, branch: CommunityTree) -> None:
-        size = f"  {counted(branch.size, 'chunk')}, id {branch.id}\n"
-        label = Text.assemble((inert(branch.title), "bold"), (size, "dim"), inert(branch.summary))
-        node = parent.add(label)
-        for child in branch.children:
-            grow(node, child)
-
-    root = Tree("Communities", guide_style="dim")
-    for branch in branches:
-        grow(root, branch)
-    Console(highlight=False).print(root)
 
 
 def scores(modes: list[EvaluationScores]) -> None:
@@ -162,7 +101,7 @@ def _passage(passage: Passage, result: Result) -> None:
         (heading or passage.speaker, "bold"),
         (f"  {where}", "dim"),
     )
-    say(_reflowed(passage.text), indent=4)
+    say(reflowed(passage.text), indent=4)
     reasons = [f"matches {', '.join(passage.why.terms[:8])}"] if passage.why.terms else []
     if passage.why.entity:
         origin = next(
@@ -176,11 +115,7 @@ def _passage(passage: Passage, result: Result) -> None:
     say(("; ".join(reasons) or "close in meaning", "dim italic"), indent=4)
 
 
-def _reflowed(text: str) -> str:
+def reflowed(text: str) -> str:
     """Without the headings that open it, which are shown above it, and without hard wrapping."""
     body = re.sub(r"\A(?:#+ .*\s+)+", "", text)
     return re.sub(r"(?<=\S)\n(?=[^\W\d])", " ", body) if "```" not in body else body
-
-
-def _name(entity: Entity) -> str:
-    return f"{entity.name} ({entity.qualifier})" if entity.qualifier else entity.name

@@ -139,8 +139,15 @@ class AsyncMemory(AsyncForm[Memory]):
 
     # Looking things up
     entity = call(Memory.entity, Route("GET /entities/{name}"))
+    entities = call(Memory.entities, Route("GET /entities"))
+    entity_facts = call(Memory.entity_facts, Route("GET /entities/{name}/facts"))
+    entity_timeline = call(Memory.entity_timeline, Route("GET /entities/{name}/timeline"))
+    entity_sources = call(Memory.entity_sources, Route("GET /entities/{name}/sources"))
     path = call(Memory.path, Route("GET /path"))
     communities = call(Memory.communities, Route("GET /communities"))
+    community = call(Memory.community, Route("GET /communities/{id}"))
+    community_sources = call(Memory.community_sources, Route("GET /communities/{id}/sources"))
+    map = call(Memory.map, Route("GET /map"))
     source = call(Memory.source, Route("GET /documents/{id:path}"))
     sources = call(Memory.sources, Route("GET /documents"))
     spaces = call(Memory.spaces, CUSTOM)
@@ -150,6 +157,8 @@ class AsyncMemory(AsyncForm[Memory]):
     # Correcting and rebuilding
     merge = call(Memory.merge, Route("POST /merges"))
     split = call(Memory.split, Route("POST /splits"))
+    entity_edits = call(Memory.entity_edits, Route("GET /entity-edits"))
+    undo = call(Memory.undo, Route("POST /undo"))
     ontology = call(Memory.ontology, Route("GET /ontology"))
     set_ontology = call(Memory.set_ontology, CUSTOM)
     rebuild = call(Memory.rebuild, Route("POST /rebuild", dry_run_in_query=True))

@@ -19,7 +19,7 @@ from graphmem.index.features import Field
 from graphmem.index.index import Index, keys_of
 from graphmem.index.postings import Rows
 from graphmem.index.snapshot import Snapshot
-from graphmem.results import Entity
+from graphmem.results import Entity, Quote
 from graphmem.rows import Chunk, Name
 from graphmem.text.ids import hashed
 
@@ -81,18 +81,51 @@ def descriptions(chunks: Iterable[Chunk]) -> dict[str, str]:
     return {id: text for id, (*_, text) in found.items()}
 
 
+def described(snapshot: Snapshot, ids: Iterable[str]) -> dict[str, Entity]:
+    """Like `entities_by_id`, but with an `introduction` where the LLM gave no description."""
+    entities = entities_by_id(snapshot, ids)
+    lacking = [each for each in entities.values() if not each.description]
+    samples = [introducing_rows(snapshot, each.id)[:DESCRIBING_CHUNKS].tolist() for each in lacking]
+    chunks = snapshot.chunks_by_row(row for rows in samples for row in rows)
+    for each, rows in zip(lacking, samples, strict=True):
+        each.description = introduction(each.id, (chunks[row] for row in rows if row in chunks))
+    return entities
+
+
+def introducing_rows(snapshot: Snapshot, id: str) -> Rows:
+    """All that mention an entity: those of the sources that are about it, and then the newest."""
+    rows = snapshot.mentioning(id)
+    rows = sample(snapshot.index, rows, len(rows))
+    about = snapshot.index.lookup(Field.SUBJECT, keys_of([id])).rows
+    return rows[np.argsort(~np.isin(rows, about), kind="stable")]
+
+
 def introduction(id: str, chunks: Iterable[Chunk]) -> str:
-    """For want of a description: a sentence that names it, at best one that opens with it."""
+    """For want of a description."""
+    quote = naming_sentence(id, chunks)
+    return textwrap.shorten(quote.text, DESCRIPTION_CHARACTERS, placeholder="…") if quote else ""
+
+
+def naming_sentence(id: str, chunks: Iterable[Chunk]) -> Quote | None:
+    """A sentence that names an entity, at best one that opens with it."""
     found = [
-        (not mention.subject, mention.start - start > 4, chunk.ordinal, chunk.text[start:end])
+        (
+            (not mention.subject, mention.start - start > 4, chunk.ordinal, chunk.text[start:end]),
+            quote_of(chunk, start, end),
+        )
         for chunk in chunks
         for mention in [each for each in chunk.mentions if each.entity == id and each.end][:2]
         for start, end in sentence_spans(chunk.text)
         if start <= mention.start < end and chunk.text[start] != "#"
     ]
-    return (
-        textwrap.shorten(min(found)[-1], DESCRIPTION_CHARACTERS, placeholder="…") if found else ""
-    )
+    return min(found, key=lambda ranked: ranked[0])[1] if found else None
+
+
+def quote_of(chunk: Chunk, start: int, end: int) -> Quote:
+    """Of a span that is counted from the chunk's start."""
+    text = chunk.text[start:end]
+    start += chunk.start
+    return Quote(chunk.source_id, start, start + len(text), text, chunk.title)
 
 
 def partly_hidden(snapshot: Snapshot, ids: Sequence[str]) -> set[str]:

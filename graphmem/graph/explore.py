@@ -1,7 +1,10 @@
-"""Look things up in the graph: an entity, and a path between two."""
+"""Look things up in the graph: an entity, all that is known of it, and a path between two."""
 
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -9,15 +12,17 @@ from graphmem import limits
 from graphmem.analysis.names.links import MENTIONED_WITH
 from graphmem.errors import NotFound
 from graphmem.graph.entities import (
-    NAMING_CHUNKS,
     READ_CHUNKS,
     as_entity,
+    described,
     descriptions,
     entities_by_id,
     find_entities,
+    introducing_rows,
     introduction,
     named_in,
     partly_hidden,
+    quote_of,
     sample,
 )
 from graphmem.graph.facts import (
@@ -27,7 +32,8 @@ from graphmem.graph.facts import (
     timelines,
     use_names,
 )
-from graphmem.index.features import Field
+from graphmem.graph.source_quotes import by_source, source_quotes
+from graphmem.index.features import Field, State
 from graphmem.index.index import Index
 from graphmem.index.postings import Keys
 from graphmem.index.snapshot import Snapshot
@@ -36,12 +42,13 @@ from graphmem.results import (
     EntityDetail,
     Fact,
     Path,
-    Quote,
+    SourceQuote,
+    TimelineEntry,
 )
-from graphmem.rows import Name
-from graphmem.text.ids import as_id, as_number
+from graphmem.rows import Chunk, Name
+from graphmem.text.ids import as_id, as_number, hashed
 
-MOST_CHUNKS = 5000  # that are read for one entity
+MOST_CHUNKS = 5000  # of one entity, that are read at a time
 SAME_KEY = "it differs only in case, punctuation, a title or a legal form"
 
 
@@ -55,21 +62,22 @@ def entity(snapshot: Snapshot, name: str, limit: int) -> EntityDetail:
         root := (named_in(chunks, {id}) if is_censored else snapshot.rows.get(Name, [id])).get(id)
     ):
         raise NotFound(f"The entity {name[:80]!r} has just been deleted.")
-    claims = [claim for claim in claims_in(chunks) if id in (claim.subject, claim.object)]
-    facts = facts_from(claims, timelines(snapshot, claims))
-    fact_count, facts = len(facts), sorted(facts, key=_interest)[:limit]
+    facts = _facts_in(snapshot, id, chunks)
+    fact_count, facts = len(facts), facts[:limit]
     nearby = Counter(mention.entity for chunk in chunks for mention in chunk.mentions)
     ids = [
         each for each in dict.fromkeys([*ends_of(facts), *dict(nearby.most_common())]) if each != id
     ]
     entities = entities_by_id(snapshot, [*ids[:limit], *ends_of(facts)], chunks)
-    description = descriptions(chunks).get(id) or introduction(id, chunks[:READ_CHUNKS])
+    description = descriptions(chunks).get(id) or introduction(
+        id, snapshot.chunks(introducing_rows(snapshot, id)[:READ_CHUNKS])
+    )
     entities[id] = as_entity(root, description)
     use_names(facts, entities)
-    others = entities_by_id(snapshot, namesakes)
-    for other in (each for each in others.values() if not each.description):
-        some = sample(snapshot.index, snapshot.mentioning(other.id), NAMING_CHUNKS)
-        other.description = introduction(other.id, snapshot.chunks(some))
+    if name == id:
+        with suppress(NotFound):  # it is being deleted
+            namesakes = [each for each in find_entities(snapshot, root.name) if each != id]
+    others = described(snapshot, namesakes)
     return EntityDetail(
         **vars(entities[id]),
         mentions=len(rows),
@@ -78,9 +86,62 @@ def entity(snapshot: Snapshot, name: str, limit: int) -> EntityDetail:
         facts=facts,
         fact_count=fact_count,
         truncated=len(rows) > MOST_CHUNKS,
+        source_count=len(np.unique(snapshot.index["source"][rows])),
         neighbours=[entities[each] for each in ids[:limit] if each in entities],
         namesakes=[others[each] for each in namesakes if each in others],
     )
+
+
+def facts(snapshot: Snapshot, name: str, page: slice) -> list[Fact]:
+    """In the order of `entity`. Older chunks are read only if the page reaches that far."""
+    id = find_entities(snapshot, name)[0]
+    rows = snapshot.mentioning(id)
+    rows = sample(snapshot.index, rows, len(rows))
+
+    def distinct() -> Iterator[Fact]:
+        seen = set()
+        for start in range(0, len(rows), MOST_CHUNKS):
+            for fact in _facts_in(snapshot, id, snapshot.chunks(rows[start : start + MOST_CHUNKS])):
+                value = fact.object_id or fact.object.casefold()
+                key = (fact.subject_id, fact.predicate.casefold(), value, fact.until, fact.status)
+                if key not in seen:
+                    seen.add(key)
+                    yield fact
+
+    return _named(snapshot, list(islice(distinct(), page.start, page.stop)))
+
+
+def sources(snapshot: Snapshot, name: str, page: slice) -> list[SourceQuote]:
+    id = find_entities(snapshot, name)[0]
+    firsts, counts = by_source(snapshot.index, introducing_rows(snapshot, id))
+    return source_quotes(snapshot, firsts[page], counts[page], id)
+
+
+def timeline(snapshot: Snapshot, name: str, page: slice) -> list[TimelineEntry]:
+    """The latest first. A source that dates a fact is not listed beside it."""
+    id, index = find_entities(snapshot, name)[0], snapshot.index
+    rows = snapshot.mentioning(id)
+    rows = sample(index, rows, len(rows))
+    # Only the LLM dates facts.
+    read = rows[index["state"][rows] == State.EXTRACTED][:MOST_CHUNKS]
+    dated = [f for f in _facts_in(snapshot, id, snapshot.chunks(read)) if f.since or f.until]
+    entries = [TimelineEntry(fact.since, "began", fact) for fact in dated if fact.since]
+    entries += [TimelineEntry(fact.until, "ended", fact) for fact in dated if fact.until]
+
+    told = np.array([hashed(source) for fact in dated for source in fact.source_ids], np.uint64)
+    rows = rows[~np.isnan(index["time"][rows]) & ~np.isin(index["source"][rows], told)]
+    firsts, counts = by_source(index, rows)
+    # Facts push sources down the list by their own number at most, so no others can be on the page.
+    near = slice(skipped := max(page.start - len(entries), 0), page.stop)
+    for quote in source_quotes(snapshot, firsts[near], counts[near], id):
+        if quote.timestamp:
+            entries.append(
+                TimelineEntry(quote.timestamp.date().isoformat(), "mentioned", source=quote)
+            )
+    entries.sort(key=_day_in_utc, reverse=True)
+    entries = entries[page.start - skipped : page.stop - skipped]
+    _named(snapshot, [entry.fact for entry in entries if entry.fact])
+    return entries
 
 
 def path(snapshot: Snapshot, start: str, end: str, hops: int = limits.PATH_HOPS) -> Path:
@@ -91,6 +152,22 @@ def path(snapshot: Snapshot, start: str, end: str, hops: int = limits.PATH_HOPS)
     entities = entities_by_id(snapshot, ids)
     use_names(facts, entities)
     return Path([entities[id] for id in ids if id in entities], facts)
+
+
+def _facts_in(snapshot: Snapshot, id: str, chunks: list[Chunk]) -> list[Fact]:
+    claims = [claim for claim in claims_in(chunks) if id in (claim.subject, claim.object)]
+    return sorted(facts_from(claims, timelines(snapshot, claims)), key=_interest)
+
+
+def _day_in_utc(entry: TimelineEntry) -> str:
+    """Sources come in the order of their instants, which their own zones' days may not follow."""
+    moment = entry.source.timestamp if entry.source else None
+    return moment.astimezone(UTC).date().isoformat() if moment else entry.date
+
+
+def _named(snapshot: Snapshot, facts: list[Fact]) -> list[Fact]:
+    use_names(facts, entities_by_id(snapshot, ends_of(facts)))
+    return facts
 
 
 def _interest(fact: Fact) -> tuple[bool, bool, bool, bool, int]:
@@ -143,7 +220,7 @@ def _hop(snapshot: Snapshot, a: str, b: str) -> Fact:
     if facts := facts_from(claims, timelines(snapshot, claims)):
         return min(facts, key=_interest)
     shortest = sorted(chunks, key=lambda chunk: len(chunk.text))[:1]
-    quotes = [Quote(c.source_id, c.start, c.end, c.text, c.title) for c in shortest]
+    quotes = [quote_of(chunk, 0, len(chunk.text)) for chunk in shortest]
     return Fact(
         a, MENTIONED_WITH, b, a, b, source_ids=[q.source_id for q in quotes], evidence=quotes
     )

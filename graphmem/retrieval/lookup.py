@@ -1,11 +1,12 @@
 """Look up one thing by its name or id: an entity, or sources."""
 
-from graphmem.communities.browse import visible
+from graphmem.communities.browse import members, visible
+from graphmem.documents import label
 from graphmem.errors import NotFound
-from graphmem.graph import explore
+from graphmem.graph import explore, name_search
 from graphmem.index.listing import latest_sources
 from graphmem.index.snapshot import Snapshot
-from graphmem.results import EntityDetail, SourceInfo
+from graphmem.results import EntityDetail, EntityMatch, SourceInfo
 from graphmem.rows import Provenance
 from graphmem.spaces import Space
 
@@ -16,6 +17,16 @@ def entity(snapshot: Snapshot, name: str, limit: int) -> EntityDetail:
     found = explore.entity(snapshot, name, limit)
     found.communities = visible(snapshot, snapshot.hierarchy.path(found.id))
     return found
+
+
+def entities(
+    space: Space, search: str | None, community: str | None, page: slice
+) -> list[EntityMatch]:
+    snapshot = space.snapshot()
+    among = None if community is None else members(snapshot, label(community))
+    if search and search.strip():
+        return name_search.matching(space, snapshot, label(search, "A search"), among, page)
+    return name_search.most_mentioned(snapshot, among, page)
 
 
 def source(space: Space, id: str) -> SourceInfo:

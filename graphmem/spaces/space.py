@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import astuple, dataclass, field, replace
 from itertools import islice
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from graphmem import limits
@@ -30,12 +31,20 @@ from graphmem.stores.protocol import Reader, Store
 from graphmem.uses import UseCounter
 
 
+class Cache(Protocol):
+    """Something that a feature works out from a space on first use."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+
 @dataclass
 class Runtime:
     """What a process keeps of a space, whichever view it is seen through."""
 
     loader: SnapshotLoader
     recent_ids: RecentIds = field(default_factory=RecentIds)
+    caches: dict[type, Cache] = field(default_factory=dict)  # each under its own class
     clustering: threading.Lock = field(default_factory=threading.Lock)
     head: Head | None = None  # as last read
     is_migrated: bool = False
@@ -162,11 +171,13 @@ class Space:
     def discard_snapshots(self) -> None:
         self.runtime.loader.files.remove()
         self.runtime.loader.latest, self.runtime.recent_ids = None, RecentIds()
+        self.runtime.caches = {}
 
     @property
     def nbytes(self) -> int:
         latest = self.runtime.loader.latest
-        return 20_000 + (latest.index.nbytes + latest.hierarchy.nbytes if latest else 0)
+        cached = sum(cache.nbytes for cache in list(self.runtime.caches.values()))
+        return 20_000 + cached + (latest.index.nbytes + latest.hierarchy.nbytes if latest else 0)
 
     @property
     def _label(self) -> str:

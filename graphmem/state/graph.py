@@ -1,5 +1,7 @@
 """The rows that say which names are one entity."""
 
+from typing import Literal
+
 from graphmem.state.base import ALL, StateRow
 
 
@@ -19,6 +21,26 @@ class SplitRule(StateRow, kw_only=True):
     @property
     def group(self) -> str:
         return ALL
+
+
+class StoredEntityEdit(StateRow, kw_only=True):
+    """What it takes to undo a user's merge or split. Like the rules, it has names' ids alone."""
+
+    action: Literal["merge", "split"]
+    made_ns: int
+    entity: str  # that was kept, or split
+    other: str  # that was merged into it, or set apart
+    joined: dict[str, str | None] = {}  # each `MergeRule` that it wrote: its `joins` before, if any
+    tag: str = ""  # of the `SplitRule`s that it wrote,
+    made: list[str] = []  # and the names that those made
+
+    @property
+    def group(self) -> str:
+        return ALL
+
+    @property
+    def order(self) -> int:
+        return self.made_ns
 
 
 class MergeVerdict(StateRow, kw_only=True):

@@ -34,6 +34,13 @@ def name_key(name: str) -> str:
     return " ".join(_without_legal_suffix(_without_prefix(_join_initials(parts), text)))
 
 
+def written_words(name: str) -> list[str]:
+    """Folded like those of its key, but with none left out or joined."""
+    if name.isascii():
+        return _ASCII_WORD.findall(name.lower())
+    return _WORD.findall(_without_accents(name))
+
+
 def qualified(key: str, qualifier: str) -> str:
     """The key of the one namesake that `qualifier`, itself a key, picks out."""
     return f"{bare(key)}{QUALIFIER}{bare(qualifier)}"

@@ -1,0 +1,89 @@
+"""Every spelling of every entity, read at the first name search and then kept current."""
+
+import threading
+from collections.abc import Iterable
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from graphmem.graph.name_table import NameTable, Spelling
+from graphmem.index.features import Field
+from graphmem.index.filters import Mask
+from graphmem.index.index import Origin, keys_of
+from graphmem.index.snapshot import Snapshot
+from graphmem.rows import Name
+from graphmem.spaces import Space
+from graphmem.text.ids import as_id
+
+MOST_CHANGED = 5000  # entities; past that, all are read again
+
+
+class Shelf(NamedTuple):
+    table: NameTable
+    is_current: Mask  # for each of its spellings
+
+
+class NameDirectory:
+    """A large table as it was once read, and a small one of the entities that changed since.
+
+    It knows nothing of filters, so what it finds must be checked against a snapshot.
+    """
+
+    def __init__(self) -> None:
+        self._shelves: list[Shelf] = []
+        self._changed: dict[str, list[Spelling]] = {}
+        self._origin: Origin | None = None
+        self._alive: Mask = np.empty(0, bool)  # of the index that it has reached
+        self._revision = 0
+        self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, space: Space) -> "NameDirectory":
+        return cast(NameDirectory, space.runtime.caches.setdefault(cls, cls()))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(shelf.table.nbytes for shelf in self._shelves)
+
+    def at(self, snapshot: Snapshot) -> list[Shelf]:
+        """Of this revision, or of a later one."""
+        index = snapshot.index
+        with self._lock:
+            is_followed = index.origin is self._origin
+            if is_followed and snapshot.head.revision <= self._revision:
+                return self._shelves
+            if not (is_followed and self._follow(snapshot)):
+                self._shelves, self._changed = [_shelf(_spellings(snapshot.rows.scan(Name)))], {}
+            self._origin, self._alive = index.origin, index["alive"]
+            self._revision = snapshot.head.revision
+            return self._shelves
+
+    def _follow(self, snapshot: Snapshot) -> bool:
+        """A name changes only with a chunk that has it, and a changed chunk gets a new row."""
+        index, known = snapshot.index, len(self._alive)
+        gone = np.flatnonzero(self._alive & ~index["alive"][:known])
+        rows = np.concatenate([gone, np.arange(known, index.size)])
+        ids = list(map(as_id, np.unique(index.links(Field.ENTITY, rows).keys).tolist()))
+        if len(self._changed.keys() | ids) > MOST_CHANGED:
+            return False
+        if ids:
+            roots = [name for name in snapshot.rows.get(Name, ids).values() if not name.same_as]
+            members = snapshot.rows.get(Name, [id for root in roots for id in root.members])
+            self._changed |= {id: [] for id in ids}
+            for spelling in _spellings([*roots, *members.values()]):
+                self._changed.setdefault(spelling.entity, []).append(spelling)
+            large = self._shelves[0].table
+            self._shelves = [
+                Shelf(large, ~np.isin(large.entities, keys_of(self._changed))),
+                _shelf(each for spellings in self._changed.values() for each in spellings),
+            ]
+        return True
+
+
+def _spellings(names: Iterable[Name]) -> Iterable[Spelling]:
+    return (Spelling(n.same_as or n.id, text, n.key) for n in names for text in n.spellings)
+
+
+def _shelf(spellings: Iterable[Spelling]) -> Shelf:
+    table = NameTable(spellings)
+    return Shelf(table, np.ones(len(table.spellings), bool))
