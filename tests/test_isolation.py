@@ -266,6 +266,23 @@ def test_the_next_process_finishes_a_killed_delete(open_memory, environment, sto
     assert b"quillwort" not in stored_bytes(store)
 
 
+def test_a_delete_that_stops_after_its_first_transaction_is_finished(
+    open_memory, store, monkeypatch
+):
+    with open_memory() as memory, monkeypatch.context() as killed:
+        memory.add(notes(3))
+        memory.upload("quillwort.jsonl", b'{"id": "a", "text": "Ada1 Voss rows."}\n{broken\n')
+        memory.wait()
+        killed.setattr("graphmem.ingest.removal.finish_removal", id)
+        memory.delete("a")
+    assert b"quillwort" in stored_bytes(store)
+    with open_memory() as memory:
+        assert memory.status().sources == 3
+        memory.wait()
+        check_hierarchy(memory)
+    assert b"quillwort" not in stored_bytes(store)
+
+
 def test_a_half_written_source_is_finished_by_a_rerun(open_memory, environment):
     call = f"memory.add({book(20)!r}, id='book')"
     assert subprocess.run([sys.executable, "-c", DYING, call]).returncode == -signal.SIGKILL

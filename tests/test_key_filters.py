@@ -110,6 +110,27 @@ def test_it_writes_only_what_it_could_read(client, memory):
     assert deleted == [204, 404]
 
 
+def test_it_cannot_learn_what_a_hidden_source_says_by_sending_the_same(memory, client):
+    text, row = "Tor Berg earns 90,000.", b'{"text": "Bo earns 80,000."}'
+    memory.add(text, "hidden")
+    memory.upload("pay.jsonl", row, "hidden")
+    memory.wait()
+    hidden = {source.id: source.text for source in memory.sources("hidden")}
+    key = memory.create_key("hidden", "empty", where=SALES)
+    client.headers["Authorization"] = f"Bearer {key}"
+
+    def ids(space):
+        given = [{"text": text}, *({"id": id, "text": said} for id, said in hidden.items())]
+        url = f"/v1/spaces/{space}"
+        sent = [client.post(f"{url}/files?name=pay.jsonl", content=row)]
+        sent += [client.post(f"{url}/documents", json={"documents": [d]}) for d in given]
+        memory.wait()
+        return [response.raise_for_status().json()["ids"] for response in sent]
+
+    assert ids("hidden") == ids("empty")
+    assert len(memory.sources("empty")) == len(memory.sources("hidden")) - len(hidden) == 2
+
+
 def test_its_conversation_keeps_the_filter_and_follows_new_labels(client, memory):
     url = f"{SPACE}/conversations/ours"
     assert "pumps" in client.post(f"{url}/chat", json={"message": "Who buys pumps?"}).text

@@ -188,7 +188,9 @@ def test_no_store_query_scans_a_label(store, session, name):
         "first": 0,
         "last": 1,
     }
-    parameters |= dict.fromkeys(["space", "realm", "after", "end", "grp", "side"], "x")
+    parameters |= dict.fromkeys(
+        ["uid", "head", "gate", "realm", "after", "end", "grp", "side"], "x"
+    )
     parameters |= {"version": 1, "schema": 0}
     with session.begin_transaction() as transaction:
         plan = (

@@ -15,7 +15,7 @@ _JOINED = re.compile(r"(?<![^\W_])[^\W_]{1,40}(?:[-._][^\W_]{1,40}){1,12}")
 _SEAM = re.compile(r"_|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z]{3})(?=\d)|(?<=\d)(?=[A-Za-z]{3})")
 _DIGIT = re.compile(r"\d")
 _IDENTIFIER = re.compile(r"(?=.{5})(?:[^\W\d_][\w.-]*[\d_][\w.-]*|\d+(?:\.\d+){2,}\w*|\d{5,})")
-_GENERATED_ID = re.compile(r"[0-9a-f]{16}")
+_GENERATED_ID = re.compile(r"[0-9a-f]{16}(?:#[0-9a-f]{8})?")  # perhaps with the mark of a filter
 
 
 def identifiers(text: str) -> dict[str, str]:

@@ -69,13 +69,14 @@ class Intake:
         for item in items:
             match item:
                 case Source():
+                    item = within_scope(self._space, item)
                     if item.origin:
                         file = self._file(item.origin)
                         file.has_sources = file.is_read = True
                     else:
                         self.seen.add(hashed(item.id))
                     if self._is_first(item):
-                        yield within_scope(self._space, item)
+                        yield item
                 case FileVersion():
                     self._file(item.origin).version = item
                     if item.moved_from:

@@ -80,6 +80,7 @@ def submit(space: Space, items: Iterable[Item], update_ids: bool = False) -> Job
         raise InvalidInput(f"{report.problems[0].where}: {report.problems[0].cause}")
     if count_waiting(space.rows) >= limits.QUEUED_SOURCES:
         raise Busy(f"The space has {limits.QUEUED_SOURCES:,} sources waiting; try later.")
+    space.embedder()  # which may have to be loaded, while no other writer waits
     acceptance = _Acceptance(space, intake, report)
     batches = packed(sources, lambda s: len(s.text), ACCEPTED_CHARACTERS, ACCEPTED_AT_ONCE)
     for number, batch in enumerate(list(batches) or [[]]):

@@ -25,8 +25,8 @@ from graphmem.rows import UNFINISHED, Head, Pending, Source, Stage
 from graphmem.spaces import Space, Spaces
 from graphmem.spaces.leases import exclusively
 from graphmem.state.base import ALL
-from graphmem.state.conversations import Withdrawal
 from graphmem.state.graph import UNJUDGED, MergeVerdict
+from graphmem.state.service import Removal
 from graphmem.stores.protocol import LOCK_SECONDS, Window
 from graphmem.text.ids import hashed
 
@@ -143,7 +143,7 @@ class Queue:
 
     def _unfinished(self) -> set[str]:
         store = self._spaces.store
-        return {*store.spaces_with(Head, [UNFINISHED]), *store.spaces_with(Withdrawal, [ALL])}
+        return {*store.spaces_with(Head, [UNFINISHED]), *store.spaces_with(Removal, [ALL])}
 
     def _with_work(self) -> set[str]:
         return self._unfinished() | set(self._spaces.store.spaces_with(Pending, jobs.ACTIVE))
@@ -228,7 +228,7 @@ class Queue:
             removal.finish_dropping(space)
             return False
         head = space.head()
-        if head.erasing or space.rows.count(Withdrawal):
+        if head.erasing or space.rows.count(Removal):
             removal.finish_removal(space)
         if head.clustering_until:
             update_communities(space)

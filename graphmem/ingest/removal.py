@@ -18,9 +18,9 @@ from graphmem.ingest.withdrawal import WITHDRAWN, chunks_to_erase, delete_source
 from graphmem.readers.walk import real_path
 from graphmem.rows import Head, Source
 from graphmem.spaces import Edit, Space
-from graphmem.state.base import ALL
+from graphmem.state.base import ALL, ONLY
 from graphmem.state.conversations import Backlink, MessageCopy, Withdrawal
-from graphmem.state.service import TROUBLED, FileEntry, JobPage, StoredJob
+from graphmem.state.service import TROUBLED, FileEntry, JobPage, Removal, StoredJob
 from graphmem.state.tables import ROW_TYPES
 from graphmem.stores.protocol import Reader
 from graphmem.text.ids import digest
@@ -105,11 +105,16 @@ def _may_be_folder(name: str) -> bool:
 
 @giving_way()
 def finish_removal(space: Space) -> None:
-    """Call it after any transaction that deleted sources."""
+    """Call it after any transaction that deleted sources. After a kill, the next process does."""
+    begun = space.rows.one(Removal, ONLY)
     _clear_notices(space)
     erase_leftovers(space)
     update_communities(space)
     space.store.scrub()
+    if begun:
+        with space.writing() as edit:
+            if edit.rows.one(Removal, ONLY) == begun:
+                edit.delete(Removal, [ONLY])
 
 
 def erase_leftovers(space: Space) -> None:

@@ -7,6 +7,7 @@ Each function runs in an indexed edit, and returns chunks for `replace_chunks` t
 are too many for one transaction are out of sight at once, and `removal.finish_removal` erases them.
 """
 
+import secrets
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, islice
@@ -17,7 +18,9 @@ from msgspec import structs
 from graphmem.index.listing import chunk_ids_by_source
 from graphmem.rows import Chunk, Pending, Row, Source
 from graphmem.spaces import Edit
+from graphmem.state.base import ONLY
 from graphmem.state.conversations import Backlink, MessageCopy, StoredCheckpoint, Withdrawal
+from graphmem.state.service import Removal
 from graphmem.stores.protocol import Reader
 
 WITHDRAWN = "withdrawn"  # a message's status
@@ -110,6 +113,8 @@ class _Cascade:
         edit.delete(Source, self.deleted)
         edit.put(Source, [each for id, each in self.emptied.items() if id not in self.deleted])
         edit.delete(Pending, gone := self.deleted | self.emptied.keys() | self._unlisted)
+        if gone and self._is_deletion:
+            edit.set(Removal(id=ONLY, token=secrets.token_hex(8)))
         return chunks_to_erase(edit, gone)
 
     def _reach_message(self, message: Source) -> None:

@@ -138,6 +138,18 @@ class JobPage(StateRow, kw_only=True):
         return self.number
 
 
+class Removal(StateRow, kw_only=True):
+    """It is written with each deletion, and goes once all that follows from that is done."""
+
+    is_exported = False
+
+    token: str  # tells it from that of a later deletion
+
+    @property
+    def group(self) -> str:
+        return ALL
+
+
 class Lease(StateRow, kw_only=True):
     """Work that one process is paying for, and that others leave alone until `expires`."""
 
