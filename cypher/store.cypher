@@ -121,10 +121,14 @@ CALL (uid) {
 RETURN [c.announces, [(c)-[m:MENTIONS]->(e) WHERE m.description IS NOT NULL | e.uid]]
 
 // name: timeline_chunks
-UNWIND $rows AS row MATCH (e:GraphmemName {uid: row[0]})
-CALL (e, row) {
-  MATCH (e)<-[:MENTIONS]-(c:GraphmemChunk) WHERE any(key IN c[$side] WHERE key IN row[1])
+// Each row has the uid of an entity that they mention, or of the one chunk.
+UNWIND $rows AS row
+CALL (row) {
+  MATCH (e:GraphmemName {uid: row[0]})<-[:MENTIONS]-(c:GraphmemChunk)
+  WHERE any(key IN c[$side] WHERE key IN row[1])
   RETURN c ORDER BY c.time DESC LIMIT $limit
+  UNION
+  MATCH (c:GraphmemChunk {uid: row[0]}) RETURN c
 }
 WITH DISTINCT c WHERE NOT c.id IN $known
 RETURN c{.*, time: null, vector: null, features: null}

@@ -88,5 +88,5 @@ class ShownFacts:
 
 
 def _keys(claims: list[Claim], side: str) -> set[str]:
-    """Each is a timeline's key and the id of an entity that all its chunks mention."""
+    """Each is a timeline's key and the id of an entity that its chunks mention, or of a chunk."""
     return {f"{as_id(key)} {entity}" for c in claims for key, entity in getattr(c, side).items()}
