@@ -11,18 +11,26 @@ the labelled ones, for a reader to judge. FOLDER holds Re-DocRED's `labelled.jso
 
 import argparse
 import json
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from itertools import combinations
 from pathlib import Path
 
+from dateutil.parser import parse
 from measuring import Json, read_lines
 from names import plain
 
-from graphmem import Entity, Fact, Memory
+from graphmem import Fact, Memory
 from graphmem.errors import NotFound
 
 EVERY_FACT = 1000
+WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+")
+# Lies in, is in the country, and contains. Most of these labels are inferred, not stated.
+GEOGRAPHIC = {"P131", "P17", "P150"}
+UNLIKE_DAYS = (datetime(2000, 1, 1), datetime(2004, 12, 28))  # they fill what a date leaves open
 
 
 def entity_ids(memory: Memory, space: str, names: list[str]) -> Iterator[str]:
@@ -34,31 +42,67 @@ def entity_ids(memory: Memory, space: str, names: list[str]) -> Iterator[str]:
             continue
 
 
+def has_words(text: str, phrase: str) -> bool:
+    """Whole words, so that "£12" is not in "£112,000"."""
+    words, wanted = (" ".join(map(plain, WORD.findall(each))) for each in (text, phrase))
+    return f" {wanted} " in f" {words} "
+
+
+def is_same_date(iso: str, written: str) -> bool:
+    """Whether it agrees with all that "19 July" or "October 2025" says."""
+    if not re.fullmatch(r"\d{4}-\d\d(-\d\d)?", iso) or not re.search("[A-Za-z]{3}", written):
+        return False
+    try:
+        one, other = (parse(written, default=each).timetuple()[:3] for each in UNLIKE_DAYS)
+    except (ValueError, OverflowError):
+        return False
+    given = [*map(int, iso.split("-")), None]
+    said = [at for at in range(3) if one[at] == other[at]]
+    return 1 in said and all(one[at] == given[at] for at in said)
+
+
 def stating(memory: Memory, space: str, label: Json) -> list[Fact]:
-    """The facts of the labelled thing whose other end has the labelled value."""
+    """The facts that give the labelled thing the labelled value.
+
+    They may be those of a part of it that bears its name, such as "Osprey restoration".
+    """
+    ids = set(entity_ids(memory, space, label["about"]))
+    ids |= {
+        line["id"]
+        for line in memory.export(space)
+        if line["kind"] == "entity" and line["name"].split()[-1].islower()
+        if any(has_words(line["name"], name) for name in label["about"])
+    }
     found = []
-    for id in set(entity_ids(memory, space, label["about"])):
+    for id in ids:
         for fact in memory.entity(id, space, limit=EVERY_FACT).facts:
-            other = f"{fact.predicate} {fact.object if fact.subject_id == id else fact.subject}"
-            if fact.by_llm and any(plain(value) in plain(other) for value in label["value"]):
+            other = fact.object if fact.subject_id == id else fact.subject
+            is_stated = any(
+                has_words(f"{fact.predicate} {other}", value) or is_same_date(other, value)
+                for value in label["value"]
+            )
+            if is_stated and fact.by_llm and fact.status != "negated" and fact not in found:
                 found.append(fact)
     return found
 
 
 def score_values(memory: Memory, space: str, labels: Json) -> None:
-    """A value counts as retired if a fact that states it has ended, and no attribute keeps it."""
+    """A value is retired if a fact that states it has ended, and none that is like it holds.
+
+    Such a one has an attribute or the same predicate. Others are printed, for a reader to judge.
+    """
     for kind in ("retired", "current"):
-        right = 0
+        verdicts = Counter[str]()
         for label in labels[kind]:
             facts = stating(memory, space, label)
             holding = [fact for fact in facts if fact.status != "ended"]
-            is_retired = len(holding) < len(facts) and not any(fact.slot for fact in holding)
+            ended = {fact.predicate for fact in facts if fact.status == "ended"}
+            is_retired = bool(ended) and not any(f.slot or f.predicate in ended for f in holding)
             is_right = is_retired if kind == "retired" else bool(holding)
-            right += is_right
-            if not is_right or (kind == "retired" and holding):
-                verdict = "also stated" if is_right else "WRONG" if facts else "MISSING"
+            verdicts[verdict := "right" if is_right else "WRONG" if facts else "MISSING"] += 1
+            if not is_right or (holding and ended):
                 print(f"  {verdict}: {label} {list(map(str, facts))}")
-        print(f"{kind}: {right} of {len(labels[kind])}")
+        print(f"{kind}: {dict(verdicts)} of {len(labels[kind])}")
 
 
 def score_names(memory: Memory, space: str, labels: Json) -> None:
@@ -77,6 +121,7 @@ def score_names(memory: Memory, space: str, labels: Json) -> None:
 
 def changes(memory: Memory, options: argparse.Namespace) -> None:
     space, labels = options.space, json.loads(options.labels.read_text("utf-8"))
+    print(f"estimated: {memory.estimate(options.documents, space).usage}")
     done = memory.ingest(options.documents, space)
     print(f"{done.usage}, {done.dropped_facts} facts dropped")
     memory.wait()
@@ -101,25 +146,33 @@ def relations(memory: Memory, options: argparse.Namespace) -> None:
     done = memory.add(given, options.space)
     print(f"{done.usage}, {done.dropped_facts} facts dropped")
     lines = list(memory.export(options.space))
-    entities = [
-        Entity(x["id"], x["name"], x["type"], x["aliases"]) for x in lines if x["kind"] == "entity"
-    ]
-    names = {each.id: set(map(plain, [each.name, *each.aliases])) for each in entities}
+    names = {x["id"]: [x["name"], *x["aliases"]] for x in lines if x["kind"] == "entity"}
     facts = [line for line in lines if line["kind"] == "fact" and line["by_llm"]]
-    found, labelled = set(), set()
+    counts = Counter[str]()
     for document in documents:
-        spellings = [set(map(plain, each["names"])) for each in document["entities"]]
-        labelled |= {(document["id"], frozenset((a, b))) for a, _, b in document["relations"]}
-        for fact in (fact for fact in facts if document["id"] in fact["source_ids"]):
-            subject = names[fact["subject"]]
-            object = {plain(fact["object"])} if fact["literal"] else names[fact["object"]]
-            found |= {
-                (document["id"], frozenset((a, b)))
-                for a, one in enumerate(spellings)
-                for b, other in enumerate(spellings)
-                if one & subject and other & object
-            }
-    print(f"{len(facts)} facts; {len(found & labelled)} of {len(labelled)} related pairs found")
+        own = [fact for fact in facts if document["id"] in fact["source_ids"]]
+        joined = {
+            frozenset((a, b))
+            for fact in own
+            for a in labelled_as(document, names[fact["subject"]])
+            for b in labelled_as(document, names.get(fact["object"], [fact["object"]]))
+        }
+        kinds = defaultdict(set)
+        for a, relation, b in document["relations"]:
+            kinds[frozenset((a, b))].add(relation)
+        for pair, between in kinds.items():
+            kind = "geographic" if between <= GEOGRAPHIC else "other"
+            counts.update([kind, *[f"{kind} found"] * (pair in joined)])
+    print(f"{len(facts)} facts; related pairs: {dict(sorted(counts.items()))}")
+
+
+def labelled_as(document: Json, names: list[str]) -> list[int]:
+    """The numbers of the document's entities that have one of the names."""
+    return [
+        number
+        for number, entity in enumerate(document["entities"])
+        if any(plain(a) == plain(b) or is_same_date(a, b) for a in names for b in entity["names"])
+    ]
 
 
 def main() -> None:
