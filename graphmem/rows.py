@@ -177,6 +177,8 @@ class Mention(Struct, array_like=True, gc=False):
     entity: str = ""  # set by resolution
     by_llm: bool = False  # the LLM found it too
     description: str = ""  # what the LLM says that it is, going by this chunk
+    # Where the chunk says that two names are one thing: their keys, with a newline between.
+    equations: tuple[str, ...] = ()
 
 
 class Statement(Struct, array_like=True, gc=False):
@@ -196,6 +198,7 @@ class Statement(Struct, array_like=True, gc=False):
     aspect: Aspect = ""
     terms: str = ""  # the stems of the predicate, by which a later text can end the fact
     is_vague: bool = False  # its subject has no name ("the board"), but its attribute is specific
+    origin: int | None = None  # its place among the facts of the chunk's extraction
 
 
 class RawFact(Struct, array_like=True, gc=False):
@@ -208,6 +211,17 @@ class RawFact(Struct, array_like=True, gc=False):
     mood: Mood = ""
 
 
+class Change(Struct, frozen=True, array_like=True, gc=False):
+    """The LLM's word on two facts, each given by its chunk's id and its `origin`.
+
+    Both chunks keep it, so it lapses when either is deleted, hidden or read again.
+    """
+
+    old: tuple[str, int]
+    new: tuple[str, int]
+    replaces: bool  # or else both hold, though they look like two values of one attribute
+
+
 class Extraction(Struct, gc=False):
     """What the LLM found in one chunk, kept as found. This is also its cache."""
 
@@ -216,6 +230,7 @@ class Extraction(Struct, gc=False):
     descriptions: dict[str, str] = {}  # by name
     # The source's date as the model saw it, if it worked out any date. Empty for an undated source.
     day: str | None = None
+    changes: list[Change] = []
 
 
 class Chunk(Provenance, kw_only=True):
@@ -251,6 +266,7 @@ class Name(Row, kw_only=True):
     types: dict[str, int] = {}
     reasons: dict[str, int] = {}  # by spelling, a newline, and why a source meant this by it
     by_llm: int = 0  # mentions that the LLM found too
+    equations: dict[str, int] = {}  # those of its mentions, counted
     joins: str = ""  # the name it was merged with
     why: str = ""
     same_as: str = ""  # the entity at the end of the `joins` chain

@@ -1,7 +1,8 @@
 """When each fact held, worked out from what all the chunks say of it.
 
 A claim ends at its own `until`, or when another claim gives its attribute a new value, reports its
-end, contradicts it, or cancels what it planned. Only the claims and their dates decide, never the
+end, contradicts it, or cancels what it planned. Rules see that where the two are worded alike, and
+elsewhere the LLM has said so, in a `Change`. Only the claims and their dates decide, never the
 order in which they were stored, so deleting the later source brings the earlier fact back.
 """
 
@@ -12,7 +13,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from graphmem.rows import Chunk, Statement
+from graphmem.rows import Change, Chunk, Statement
 from graphmem.text.ids import as_number, make_id
 
 FactStatus = Literal["current", "ended", "upcoming", "planned", "negated"]
@@ -88,8 +89,32 @@ class Claim:
         return self.statement.mood in ("", "ended")
 
     @cached_property
+    def written_ends(self) -> tuple[str, str]:
+        """Its subject and object, as its chunk writes them."""
+        written = {mention.key: mention.name for mention in reversed(self.chunk.mentions)}
+        said = self.statement
+        return written[said.subject], said.object if said.literal else written[said.object]
+
+    @property
+    def place(self) -> tuple[str, int]:
+        """By which a `Change` names it."""
+        return self.chunk.id, -1 if self.statement.origin is None else self.statement.origin
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        kept = self.chunk.extraction.changes if self.chunk.extraction else []
+        return [each for each in kept if self.place in (each.old, each.new)]
+
+    def replaces(self, other: "Claim") -> bool:
+        """Whether it is, by the rules, a later value of the other's attribute."""
+        return not _have_same_ends(other, self) and _replacement(other, self) is not None
+
+    @cached_property
     def announces(self) -> dict[int, str]:
-        """The timelines in which it may end other claims: each one's key, and whose it is."""
+        """The timelines in which it may end other claims: each one's key, and where those are.
+
+        That is an entity which they mention, or the id of their chunk.
+        """
         keys = [self._slot_key(self.subject, self.statement.slot)] if self.statement.slot else []
         if self.ends or self.statement.mood == "negated":
             keys.append(self._pair_key("ends"))
@@ -97,7 +122,8 @@ class Claim:
             keys.append(self._slot_key(self.object, f"is {self.statement.slot}"))
         if self.is_asserted and self.statement.by_llm and self.object:
             keys.append(self._pair_key("holds"))
-        return dict(keys)
+        ending = (each for each in self.changes if each.replaces and each.new == self.place)
+        return dict(keys + [(_change_key(each), each.old[0]) for each in ending])
 
     @cached_property
     def watches(self) -> dict[int, str]:
@@ -111,7 +137,8 @@ class Claim:
             keys.append(self._pair_key("holds"))
         if self.is_plan or self.is_scheduled:
             keys += [self._slot_key(end, STATUS) for end in (self.subject, self.object) if end]
-        return dict(keys)
+        ending = (each for each in self.changes if each.replaces and each.old == self.place)
+        return dict(keys + [(_change_key(each), each.new[0]) for each in ending])
 
     @staticmethod
     def _slot_key(entity: str, slot: str) -> tuple[int, str]:
@@ -160,8 +187,8 @@ def as_timelines(claims: Iterable[Claim]) -> Timelines:
 def endings(claim: Claim, history: Timelines) -> list[Ending]:
     """All that ends a claim, whether or not its day has come. The earliest is first."""
     found = [_ending(claim)] if claim.ends else []
-    for key in claim.watches:
-        found += filter(None, (_ended_by(claim, other) for other in history.get(key, ())))
+    others = dict.fromkeys(other for key in claim.watches for other in history.get(key, ()))
+    found += filter(None, (_ended_by(claim, other) or _judged(claim, other) for other in others))
     return sorted(found, key=lambda each: (each.moment, each.date, each.by.chunk.id))
 
 
@@ -174,6 +201,36 @@ def status_of(claim: Claim, ending: Ending | None, moment: datetime) -> FactStat
     return "upcoming" if is_to_come else "current"
 
 
+def may_end(later: Claim, earlier: Claim) -> bool:
+    """Whether their dates and moods let the one end the other, whatever they say."""
+    if not later.said or not earlier.said or (later.is_plan and not _calls_off(later, earlier)):
+        return False
+    is_restated = later.statement.mood == earlier.statement.mood and not later.ends
+    if is_restated and _have_same_ends(earlier, later) and _have_same_relation(earlier, later):
+        return False
+    return later.said > earlier.said or (later.is_scheduled and _follows(later, earlier))
+
+
+def _change_key(change: Change) -> int:
+    return as_number(make_id(*map(str, (*change.old, *change.new))))
+
+
+def _verdict(claim: Claim, other: Claim) -> bool | None:
+    """Whether the LLM said that the other replaces it; None if it said nothing."""
+    pair = (claim.place, other.place)
+    shared = (each for each in claim.changes[::-1] if (each.old, each.new) == pair)
+    return next((each.replaces for each in shared if each in other.changes), None)
+
+
+def _judged(claim: Claim, other: Claim) -> Ending | None:
+    """The LLM says that it ends, and the dates say when."""
+    if not _verdict(claim, other) or not may_end(other, claim):
+        return None
+    ending = _ending(other) if other.statement.mood == "ended" else _beginning(other)
+    is_too_early = claim.begins and ending.moment < claim.begins
+    return _saying(other) if is_too_early or _calls_off(other, claim) else ending
+
+
 def _ended_by(claim: Claim, other: Claim) -> Ending | None:
     if claim.chunk.id == other.chunk.id and claim.statement == other.statement:
         return None
@@ -182,7 +239,7 @@ def _ended_by(claim: Claim, other: Claim) -> Ending | None:
     if _vaguely_ends(other, claim):
         return _ending(other)
     if not _have_same_ends(claim, other):
-        return _replacement(claim, other)
+        return None if _verdict(claim, other) is False else _replacement(claim, other)
     is_denial, is_denied = (each.statement.mood == "negated" for each in (other, claim))
     if other.ends and other.statement.mood != "negated" and not is_denied:
         return _ending(other) if _reports_end(other, claim) else None

@@ -21,6 +21,7 @@ from graphmem.text.tokens import count_tokens
 EXTRACTION = "Extract a knowledge graph"  # the marker of the extraction prompt
 TURNS = "These passages are chat turns"  # of its form for a chat, which also gives the profile
 MERGING = "surely mean the very same"  # and of the question whether two names are one thing
+COMPARING = "stops holding"  # and of the question which facts replace others
 DIMENSIONS = 64
 
 
@@ -165,12 +166,33 @@ def passages_of(request):
 def pairs_of(request):
     """What a question about merges shows of the two names of each pair, by its number."""
     found = re.findall(r"^(\d+)\. (.*)\n +(.*)", request["messages"][-1]["content"], re.MULTILINE)
-    return {int(number): (one, other) for number, one, other in found}
+    first = {}  # by name, the line that has its excerpts
+
+    def whole(line):
+        name, _, rest = line.partition(": ")
+        return first[name] if rest.startswith("as above") else first.setdefault(name, line) and line
+
+    return {int(number): (whole(one), whole(other)) for number, one, other in found}
 
 
 def merging(is_same):
     """A reply that joins each pair for whose two lines of evidence `is_same` is true."""
     return lambda request: {"same": [n for n, two in pairs_of(request).items() if is_same(*two)]}
+
+
+def comparing(replaced=(), kept=()):
+    """A reply on changes. Each fact is given by a piece of its line, and skipped if not shown."""
+
+    def reply(request):
+        lines = re.findall(r"^(\d+) (.*)", request["messages"][-1]["content"], re.MULTILINE)
+
+        def numbers(pieces):
+            return [int(n) for piece in pieces for n, line in lines if piece in line]
+
+        pairs = [pair for pair in map(numbers, replaced) if len(pair) == 2]
+        return {"replaced": pairs, "kept": numbers(kept)}
+
+    return reply
 
 
 def plausible_extraction(text, speaker=""):

@@ -157,6 +157,29 @@ def test_names_that_only_share_a_word_need_a_neighbour_in_common(llm_memory, llm
     assert asked_pairs(llm) == [{"Bill Yates", "William Yates"}]
 
 
+def test_a_pet_form_is_put_to_the_model(llm_memory, llm):
+    firms = dict.fromkeys(["Kemco", "Brocks", "Brock Timber Yard"], "Organization")
+    listing(llm, dict.fromkeys(["Danny", "Daniela Roth", "Dara"], "Person") | firms)
+    texts = ["Danny and Brocks sue Kemco.", "Kemco pays Daniela Roth and Brock Timber Yard."]
+    llm_memory.add([*texts, "Dara left Kemco."])
+    assert sorted(map(sorted, asked_pairs(llm))) == [
+        ["Brock Timber Yard", "Brocks"],
+        ["Daniela Roth", "Danny"],
+    ]
+
+
+def test_unlike_names_are_one_while_a_text_says_so(llm_memory, llm):
+    types = dict.fromkeys(["Kemco", "Green Giant"], "Organization")
+    said = [RawFact("Kemco", "is also called", "Green Giant")]
+    llm.extract_with(lambda text: Extraction(types, said if "call" in text else []))
+    llm.on(MERGING, merging(lambda *_: True))
+    add_each(llm_memory, "Kemco hires.", "We call Kemco the Green Giant.", "Green Giant grows.")
+    found = llm_memory.entity("Green Giant")
+    assert (found.id, found.facts) == (llm_memory.entity("Kemco").id, [])
+    llm_memory.delete("We call Kemco the Green Giant.")
+    assert llm_memory.entity("Green Giant").id != llm_memory.entity("Kemco").id
+
+
 def test_a_verdict_is_not_asked_for_again_while_its_evidence_stands(llm_memory, llm):
     llm.on(MERGING, merging(lambda *_: True))
     llm_memory.add(["Rob Hale rows.", "Robert Hale rows fast."])

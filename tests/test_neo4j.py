@@ -6,6 +6,7 @@ from datetime import date
 
 import neo4j
 import pytest
+from fake_llm import COMPARING, comparing
 from snapshots import lines
 
 from graphmem import Memory
@@ -114,6 +115,25 @@ def test_each_fact_shows_its_sentence_its_days_and_whether_it_is_current(trial, 
     assert session.run("MATCH (v:Value {space: $s}) RETURN count(v)", s=space).value() == [2]
     memory.restore(memory.export(space), space := uuid.uuid4().hex)
     assert facts() == expected
+
+
+def test_a_change_that_only_the_model_saw_shows_too(llm_memory, llm, session):
+    said = {
+        "Osprey buys rope from Kemco.": RawFact("Osprey", "buys rope from", "Kemco"),
+        "Turbex supplies the rope.": RawFact("Turbex", "supplies", "the rope"),
+    }
+    types = dict.fromkeys(["Osprey", "Kemco", "Turbex"], "Organization")
+    llm.extract_with(lambda text: Extraction(types, [said[text]]))
+    llm.on(COMPARING, comparing([("Kemco", "Turbex")]))
+    space = uuid.uuid4().hex
+    for month, text in enumerate(said, 1):
+        llm_memory.add(text, space, id=str(month), timestamp=f"2024-0{month}-10")
+    query = "MATCH (:Entity {space: $s, name: 'Osprey'})-[r:RELATES]->() RETURN r.valid_to"
+    assert session.run(query, s=space).value() == [date(2024, 2, 10)]
+    llm_memory.restore(llm_memory.export(space), copy := uuid.uuid4().hex)
+    assert session.run(query, s=copy).value() == [date(2024, 2, 10)]
+    llm_memory.delete("2", space)
+    assert session.run(query, s=space).value() == [None]
 
 
 def test_nodes_show_types_descriptions_times_and_defaults(trial, session):

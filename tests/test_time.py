@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 import pytest
-from fake_llm import EXTRACTION, passages_of, text_of
+from fake_llm import COMPARING, EXTRACTION, comparing, passages_of, text_of
 
 from graphmem.rows import Extraction, RawFact
 
@@ -266,3 +266,62 @@ def test_an_ending_need_not_name_its_subject_if_its_attribute_is_specific(llm_me
     ended = [f"{line.replace('Osprey', 'crew')} | ended" for line in lines]
     tell("2024-02-01", "The crew dropped Kemco and left Oslo.", *ended)
     assert statuses(llm_memory, "Osprey") == {"buys from Kemco": "ended", "is in Oslo": "current"}
+
+
+SUPPLIERS = [
+    ("2024-01-01", "Osprey buys rope from Kemco.", "Osprey | buys rope from | Kemco"),
+    (
+        "2024-02-01",
+        "Turbex has the rope deal from March.",
+        "Turbex | has | the rope deal | since=2024-03",
+    ),
+    ("2024-06-01", "The crew gets its rope from Bo.", "crew | gets rope from | Bo | slot=vendor"),
+]
+SUCCESSIONS = [("from Kemco", "rope deal"), ("rope deal", "from Bo"), ("from Kemco", "from Bo")]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_model_sees_a_change_that_is_put_in_other_words(llm_memory, llm, tell, step):
+    llm.on(COMPARING, comparing(SUCCESSIONS))
+    first, second, third = sorted(
+        (tell(*each) for each in SUPPLIERS[::step]),
+        key=lambda id: [s[1] for s in SUPPLIERS].index(id),
+    )
+
+    def until():
+        return [fact.until for fact in llm_memory.entity("Osprey").facts if fact.by_llm]
+
+    assert until() == ["2024-03"]
+    assert statuses(llm_memory, "Turbex") == {"has the rope deal": "ended"}
+    assert held(llm_memory, "Osprey", "2024-02-15")["Kemco"] == "current"
+    assert "rope from Bo" in llm_memory.query("Where does Osprey buy rope?").context
+    alone = llm_memory.query("Osprey", exclude_sources=[second, third]).facts
+    assert [(fact.source_ids, fact.status) for fact in alone] == [([first], "current")]
+    for gone, ending in ((second, "2024-06-01"), (third, None)):
+        llm_memory.delete(gone)
+        llm_memory.wait()
+        assert until() == [ending]
+
+
+def test_the_model_can_keep_two_values_that_only_look_like_rivals(llm_memory, llm, tell):
+    llm.on(COMPARING, comparing(kept=["adult fare of 12"]))
+    tell("2024-01-01", "Osprey: adults 12.", "Osprey | has an adult fare of | 12 | slot=price")
+    tell("2024-02-01", "Osprey: dogs 3.", "Osprey | has a dog fare of | 3 | slot=price")
+    assert set(statuses(llm_memory, "Osprey").values()) == {"current"}
+    llm.requests.clear()
+    llm_memory.enrich()
+    tell(None, "Osprey: cats 2.", "Osprey | has a cat fare of | 2")
+    assert not llm.asked(COMPARING)
+
+
+def test_a_model_that_guesses_at_changes_ends_nothing(llm_memory, llm, tell):
+    llm.on(COMPARING, {"replaced": [[1, 2], [2, 1], [3, 4]], "kept": []})
+    tell("2024-01-01", "Mira likes green tea.", "Mira | likes | green tea")
+    tell("2024-02-01", "Mira likes black tea.", "Mira | likes | black tea")
+    assert llm.asked(COMPARING) and set(statuses(llm_memory, "Mira").values()) == {"current"}
+
+
+def test_a_date_that_the_model_spells_out_is_kept(llm_memory, tell):
+    lines = ["Osprey | is due on | 19 January 2024", "Osprey | sank on | 19 January 1999"]
+    tell("2024-01-10", "Osprey is due next Friday.", *lines)
+    assert list(statuses(llm_memory, "Osprey")) == ["is due on 19 January 2024"]

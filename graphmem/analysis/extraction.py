@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from graphmem.analysis.dates import is_iso
+from graphmem.analysis.dates import resolve
 from graphmem.analysis.extraction_prompt import day_of, opening_messages, passage, passages
 from graphmem.analysis.extraction_reply import GraphReply, PassageReply, add_reply, counted_shape
 from graphmem.analysis.ontology import in_force
@@ -105,4 +105,4 @@ class Extractor:
 
 def _has_worked_out_dates(extraction: Extraction, chunk: Chunk) -> bool:
     dates = (date for fact in extraction.facts for date in (fact.since, fact.until, fact.object))
-    return any(is_iso(date) and date not in chunk.text for date in dates)
+    return any(date not in chunk.text and resolve(date, None) for date in dates)

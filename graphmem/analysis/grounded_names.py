@@ -84,6 +84,11 @@ class GroundedNames:
         own[0].description = own[0].description or description
         return key
 
+    def add_alias(self, name: str, alias: str) -> None:
+        """The model may know the name from another passage, where this one has only the alias."""
+        if (key := self.add(alias, UNTYPED)) and not self.key_of(name):
+            self._keys[name_key(name)] = self.add(name, UNTYPED) or key
+
     def _meant(self, name: str) -> str:
         name = name.strip()
         return self._speaker if self._speaker and _means_speaker(name) else name

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 
+from msgspec import structs
+
 from graphmem.analysis import dates
-from graphmem.analysis.extraction_prompt import day_of
+from graphmem.analysis.extraction_prompt import ALIAS, day_of
 from graphmem.analysis.grounded_names import GroundedNames
 from graphmem.analysis.languages.english import predicates
 from graphmem.analysis.names.links import MENTIONED_WITH
@@ -12,7 +14,7 @@ from graphmem.analysis.periods import find_periods
 from graphmem.analysis.phrase_search import Span, exact_stems, short_stems
 from graphmem.analysis.phrases import tells_of_change
 from graphmem.analysis.sentences import sentence_spans
-from graphmem.rows import UNTYPED, Aspect, Chunk, RawFact, Statement
+from graphmem.rows import UNTYPED, Aspect, Chunk, Mention, RawFact, Statement
 from graphmem.timelines import CANCELLED, STATUS
 
 _PREDICATE_CHARACTERS = 100
@@ -29,11 +31,15 @@ def ground(chunk: Chunk) -> int:
     if not (extraction := chunk.extraction):
         return 0
     names = GroundedNames(chunk, extraction)
+    for fact in (fact for fact in extraction.facts if fact.predicate == ALIAS):
+        names.add_alias(fact.subject, fact.object)
     grounder = _Grounder(chunk, names)
     found = list(map(grounder.statement, extraction.facts))
-    stated = [each for at, each in enumerate(found) if each and each not in found[:at]]
+    first = {at: each for at, each in enumerate(found) if each and each not in found[:at]}
+    stated = [structs.replace(each, origin=at) for at, each in first.items()]
     _clear_shared_slots(stated)
     chunk.mentions = names.mentions()
+    _note_equations(chunk.mentions, stated)
     keys = {mention.key for mention in chunk.mentions}
     linked = {frozenset((each.subject, each.object)) for each in stated if not each.literal}
     keyless = [
@@ -45,7 +51,15 @@ def ground(chunk: Chunk) -> int:
         and not (names.overrule and each.predicate == MENTIONED_WITH)
     ]
     chunk.statements = keyless + stated
-    return found.count(None)
+    facts = zip(extraction.facts, found, strict=True)
+    return sum(not kept and fact.predicate != ALIAS for fact, kept in facts)  # it may be one name
+
+
+def _note_equations(mentions: list[Mention], statements: list[Statement]) -> None:
+    """They make merge candidates of two names that may be nothing alike."""
+    pairs = [(s.subject, s.object) for s in statements if s.predicate == ALIAS and not s.literal]
+    for mention in mentions:
+        mention.equations = tuple("\n".join(pair) for pair in pairs if mention.key in pair)
 
 
 def _clear_shared_slots(statements: list[Statement]) -> None:
@@ -110,12 +124,9 @@ class _Grounder:
         """Most words of its object are in the chunk, and all of its numbers and names."""
         if (fact.slot, fact.object.casefold()) == (STATUS, CANCELLED):  # the prompt's own word
             return True
-        if dates.is_iso(fact.object) and self._date(fact.object, 0):
+        if (iso := dates.resolve(fact.object, None)) and self._date(iso, 0):
             return True
         stems, exact = short_stems(fact.object), exact_stems(fact.object)
-        if self._chunk.timestamp and dates.is_date(fact.object):  # the model may add the year
-            near = {str(self._chunk.timestamp.year + step) for step in (-1, 0, 1)}
-            stems, exact = stems - near or stems, exact - near
         return len(stems & self._stems) * 2 > len(stems) and exact <= self._stems
 
     def _best_sentence(self, fact: RawFact, subject: str, target: str | None) -> Span:

@@ -26,8 +26,8 @@ TOKENS_PER_TERM, LEAST_TOKENS, MOST_TOKENS = 0.5, 1200, 12_000
 REPLY_TOKENS, RULES_TOKENS = 700, 300
 MOST_FINDINGS = 6
 SPARE_TOKENS_PER_TERM = 0.5  # of the whole space, that all its reports may take unasked
-# For estimates: what a report costs under the default window, and how much text pays for one.
-USUAL_CALL, TERMS_PER_CALL = Usage(1, 1700, 350), 3400
+# For estimates: the tokens of a report's rules and reply, and how much text pays for one.
+USUAL_RULES, USUAL_REPLY, TERMS_PER_CALL = 220, 350, 3400
 
 PROMPT_VERSION = 2  # raise it when reports are worth writing again
 PROMPT = (
@@ -45,10 +45,15 @@ TASK = "Write a short title, a summary of three full sentences, and findings wit
 _CITATION = re.compile(r" ?\[(\d{1,4}(?:, ?\d{1,4})*)\]")
 
 
-def expected_usage(calls: int, terms: int) -> Usage:
-    """Of so many reports in a space of so many terms. A small space has less evidence to send."""
-    prompts = min(calls * USUAL_CALL.prompt_tokens, 100 * calls + terms // 2) if calls else 0
-    return Usage(calls, prompts, calls * USUAL_CALL.completion_tokens)
+def usual_count(chunks: int, terms: int) -> int:
+    """Of the reports on so much text. Leiden finds about so many top communities."""
+    return max(terms // TERMS_PER_CALL, round(min(chunks**0.5, 20)))
+
+
+def expected_usage(count: int, terms: int, window: int) -> Usage:
+    """Of so many reports, on communities with so many terms between them."""
+    evidence = min(_evidence_for(terms / count, count, window), 2 * terms // count)
+    return Usage(count, count * (USUAL_RULES + evidence), count * USUAL_REPLY)
 
 
 def _texts(value: object) -> list[str]:
@@ -117,9 +122,14 @@ def _terms(snapshot: Snapshot, node: Community) -> float:
 
 
 def _evidence_tokens(snapshot: Snapshot, node: Community, window: int) -> int:
+    return _evidence_for(_terms(snapshot, node), len(snapshot.hierarchy.children()), window)
+
+
+def _evidence_for(terms: float, top_communities: int, window: int) -> int:
     # A space of many small communities shares out what a small space gives to each of its few.
-    least = min(LEAST_TOKENS, 4 * LEAST_TOKENS / max(len(snapshot.hierarchy.children()), 1))
-    wanted = min(max(TOKENS_PER_TERM * _terms(snapshot, node), least, 400), MOST_TOKENS)
+    # More than a community's own length would only say its text again.
+    least = min(LEAST_TOKENS, 4 * LEAST_TOKENS / max(top_communities, 1), terms)
+    wanted = min(max(TOKENS_PER_TERM * terms, least, 400), MOST_TOKENS)
     return int(min(wanted, window - _reply_tokens(window) - RULES_TOKENS))
 
 

@@ -12,6 +12,7 @@ from graphmem.index.features import Field
 from graphmem.index.snapshot import Snapshot
 from graphmem.results import Entity, Fact, Quote
 from graphmem.timelines import (
+    LONG_AGO,
     TIMELINE_CHUNKS,
     Claim,
     Ending,
@@ -75,6 +76,21 @@ def facts_from(
     return list(merged.values())
 
 
+def successors(
+    outdated: list[Fact], facts: list[Fact], claims: list[Claim], history: Timelines
+) -> list[Fact]:
+    """Those of the facts that hold in place of the outdated ones."""
+    slots = {(fact.subject_id, fact.slot) for fact in outdated if fact.slot}
+    later = set(map(_identity, outdated))
+    for claim in sorted(
+        (c for c in claims if c.changes and c.said), key=lambda c: c.said or LONG_AGO
+    ):
+        if _identity(_fact(claim)) in later:
+            later |= {_identity(_fact(ending.by)) for ending in endings(claim, history)}
+    holding = (fact for fact in facts if not fact.superseded)
+    return [f for f in holding if (f.subject_id, f.slot) in slots or _identity(f) in later]
+
+
 def ends_of(facts: Iterable[Fact]) -> list[str]:
     return list(dict.fromkeys(id for f in facts for id in (f.subject_id, f.object_id) if id))
 
@@ -85,6 +101,10 @@ def use_names(facts: Iterable[Fact], entities: dict[str, Entity]) -> None:
             fact.subject = subject.name
         if object := entities.get(fact.object_id or ""):
             fact.object = object.name
+
+
+def _identity(fact: Fact) -> tuple[str, str, str]:
+    return fact.subject_id, fact.predicate.casefold(), fact.object_id or fact.object.casefold()
 
 
 def _is_news(claim: Claim, as_of: datetime) -> bool:
@@ -98,15 +118,8 @@ def _is_superseded(claim: Claim, found: list[Ending], moment: datetime) -> bool:
 
 
 def _fact(claim: Claim) -> Fact:
-    statement = claim.statement
-    written = {mention.key: mention.name for mention in reversed(claim.chunk.mentions)}
-    return Fact(
-        subject=written[statement.subject],
-        predicate=statement.predicate,
-        object=statement.object if statement.literal else written[statement.object],
-        subject_id=claim.subject,
-        object_id=claim.object,
-    )
+    subject, object = claim.written_ends
+    return Fact(subject, claim.statement.predicate, object, claim.subject, claim.object)
 
 
 def _support(fact: Fact, claim: Claim) -> None:

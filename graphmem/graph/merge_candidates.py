@@ -18,6 +18,7 @@ from graphmem.graph.name_pairs import (
     Likeness,
     blocks_of,
     deciding_block,
+    equation_of,
     likeness,
 )
 from graphmem.graph.rules import Rules
@@ -49,7 +50,8 @@ def update_verdicts(
     for verdict in stored.values():
         is_legacy = verdict.same is not None and not verdict.chunks  # format 1 noted no evidence
         shown = {verdict.lesser: verdict.chunks[::2], verdict.fuller: verdict.chunks[1::2]}
-        if (not is_legacy and verdict.needs_context != new[verdict.id].needs_context) or any(
+        is_recast = _terms(verdict) != _terms(new[verdict.id])
+        if (is_recast and not is_legacy) or any(
             chunk in went[name] and went[name][chunk] != came[name].get(chunk)
             for name, chunks in shown.items()
             for chunk in chunks
@@ -64,6 +66,10 @@ def update_verdicts(
     edit.delete(MergeVerdict, obsolete)
     edit.put(MergeVerdict, unjudged + outdated)
     return rules.revise(obsolete, unjudged)
+
+
+def _terms(pair: MergeVerdict) -> tuple[str, bool]:
+    return pair.lesser, pair.needs_context
 
 
 def _pairs(edit: Edit, before: Names, after: Names) -> list[dict[str, MergeVerdict]]:
@@ -114,6 +120,10 @@ def _candidates(block: str, ids: set[str], names: Names, among: set[str]) -> Ite
     for lesser, fuller in combinations(members, 2):
         if (lesser.id in among or fuller.id in among) and deciding_block(lesser, fuller) == block:
             found = likeness(lesser, fuller)
+            if equation := equation_of(lesser, fuller):
+                if found.value <= Likeness.OVERLAP.value and equation.endswith(f"\n{fuller.key}"):
+                    lesser, fuller = fuller, lesser  # the alias joins the name, however long
+                found = Likeness.CLOSE
             if found is Likeness.NONE or (
                 found is Likeness.OVERLAP and len(ids) > MOST_FOR_OVERLAP
             ):

@@ -2,7 +2,8 @@
 
 Comparing all pairs would be too slow, so each name is filed under a few blocks, and is compared
 with the others there. "Project Heron" is in the block of its sound, and in one for each word left
-out: "project" and "heron". In the last it meets "Heron".
+out: "project" and "heron". In the last it meets "Heron". Two names that a text says are one
+thing have a block to themselves.
 """
 
 import re
@@ -19,13 +20,14 @@ from graphmem.rows import UNTYPED, Name
 
 MOST_IN_BLOCK = 12  # a word that more names share suggests nothing,
 MOST_FOR_OVERLAP = 4  # nor, if more share it, does having only that word in common
-MOST_WITHOUT_CONTEXT = 2  # with more, a short name is a candidate only where the contexts agree
+MOST_WITHOUT_CONTEXT = 4  # with more, a short name is a candidate only where the contexts agree
 ALIKE_SPELLING = 0.82  # the share of their letters that two spellings have in common
 LONGEST_NAME = 6  # words
 
 _SOUNDS = str.maketrans("cqzj", "kksg", "aeiouyhvw")
 _REPEATED = re.compile(r"(\D)\1+")
 _SOUND_LETTERS = 6  # of a word; its ending is where spellings differ most
+_START, _START_LETTERS = "^", 3  # of a first name, which its pet forms tend to keep
 _NUMBER = re.compile(r"\d+")
 
 
@@ -46,12 +48,24 @@ def commonest_type(counts: dict[str, int]) -> str:
 
 def blocks_of(name: Name | None) -> frozenset[str]:
     """Only names that the LLM has found are compared."""
-    return _blocks(name.key) if name and name.by_llm else frozenset()
+    if not name or not name.by_llm or is_set_apart(name.key):
+        return frozenset()
+    is_person = commonest_type(name.types) == "Person"
+    start = [_START + name.key[:_START_LETTERS]] if is_person else []  # "Dan" and "Daniela Roth"
+    return _blocks(name.key).union(name.equations, start)
+
+
+def equation_of(one: Name, other: Name) -> str:
+    """If a text says that they are one thing: the key of the name, a newline, and the alias's."""
+    return min(one.equations.keys() & other.equations.keys(), default="")
 
 
 def deciding_block(one: Name, other: Name) -> str:
     """Of those that two names share, the one whose size says whether they are compared."""
-    return max(_blocks(one.key) & _blocks(other.key), key=lambda b: (len(b), b), default="")
+    shared = blocks_of(one) & blocks_of(other)
+    return equation_of(one, other) or max(
+        shared, key=lambda block: (not block.startswith(_START), len(block), block), default=""
+    )
 
 
 def likeness(one: Name, other: Name) -> Likeness:
@@ -70,12 +84,12 @@ def likeness(one: Name, other: Name) -> Likeness:
 @lru_cache(50_000)
 def _blocks(key: str) -> frozenset[str]:
     words = _words(key)
-    if is_set_apart(key) or not 0 < len(words) <= LONGEST_NAME:
+    if not 0 < len(words) <= LONGEST_NAME:
         return frozenset()
     if len(words) == 1:
         word = words[0]
         ends = (word[:2], word[-2:]) if is_unspaced(word) else ()  # it may be several words
-        return frozenset((word, _sound(words), *ends))
+        return frozenset((word, word.removesuffix("s") or word, _sound(words), *ends))
     shortened = [words[:at] + words[at + 1 :] for at in range(len(words))]
     blocks = {rest[0] if len(rest) == 1 else _sound(rest) for rest in shortened}
     blocks |= {_sound(words), words[0], *_initials(key)}
@@ -98,8 +112,15 @@ def _likeness(one: str, other: str, is_person: bool) -> Likeness:
         return Likeness.FAINT if lacking > 1 or all(map(is_ordinary, fewer)) else Likeness.PART
     if "".join(fewer) == "".join(more):
         return Likeness.CLOSE
+    if len(fewer) == 1 and _is_pet_form(fewer[0], more[0]):
+        return Likeness.FAINT
     shared = fewer[-1] == more[-1] if is_person else not set(fewer).isdisjoint(more)
     return Likeness.OVERLAP if shared else Likeness.NONE
+
+
+def _is_pet_form(word: str, full: str) -> bool:
+    """It is cut short or has another ending: "Dan" or "Danny" for "Daniela", and "Brocks"."""
+    return full.startswith(word[: max(len(word) - 2, _START_LETTERS)]) and len(word) > 2
 
 
 def _all_fit(fewer: list[str], more: list[str]) -> bool:

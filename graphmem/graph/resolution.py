@@ -176,16 +176,18 @@ class _Names:
 
 def _recounted(name: Name, changes: list[tuple[Mention, int]]) -> Name:
     spellings, types, reasons = dict(name.spellings), dict(name.types), dict(name.reasons)
+    equations = dict(name.equations)
     for mention, sign in changes:
+        for equation in mention.equations:
+            _count(equations, equation, sign)
         _count(spellings, mention.name, sign)
         _count(types, mention.type, sign)
         if mention.why:
             _count(reasons, f"{mention.name}\n{mention.why}", sign)
     short = "" if is_set_apart(name.key) else shorter(name.key, commonest_type(types))
     by_llm = name.by_llm + sum(sign for mention, sign in changes if mention.by_llm)
-    return structs.replace(
-        name, spellings=spellings, types=types, reasons=reasons, short=short, by_llm=by_llm
-    )
+    counts = {"spellings": spellings, "types": types, "reasons": reasons, "equations": equations}
+    return structs.replace(name, **counts, short=short, by_llm=by_llm)
 
 
 def _count(counts: dict[str, int], key: str, change: int) -> None:

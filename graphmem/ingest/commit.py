@@ -12,6 +12,7 @@ from graphmem.index.hierarchy import HierarchyDraft
 from graphmem.index.listing import chunk_ids_mentioning
 from graphmem.rows import Chunk
 from graphmem.spaces import Edit
+from graphmem.state.graph import Uncompared
 
 
 def replace_chunks(
@@ -37,6 +38,7 @@ def replace_chunks(
     gone = before.keys() - after.keys()
     edit.delete(Chunk, gone)
     edit.put(Chunk, written)
+    _note_uncompared(edit, old, new)
     lost_entities = {id for id in before.keys() - gone if before[id] - after[id]}
     draft = HierarchyDraft(edit.snapshot.hierarchy)
     draft.unsettle(gone | {chunk.id for chunk in new if chunk.archived}, lost_entities)
@@ -51,6 +53,18 @@ def index_terms(chunk: Chunk) -> None:
 def copies(chunks: list[Chunk]) -> list[Chunk]:
     """Chunks that can be changed while the originals serve as `old`."""
     return msgspec.msgpack.decode(msgspec.msgpack.encode(chunks), type=list[Chunk])
+
+
+def _note_uncompared(edit: Edit, old: list[Chunk], new: list[Chunk]) -> None:
+    """What was just read or dated anew, and what had its successor in a chunk that is gone."""
+    before = {chunk.id: (chunk.timestamp, chunk.extraction) for chunk in old}
+    dated = {c.id: (c.timestamp, c.extraction) for c in new if c.timestamp and c.extraction}
+    due = {id for id, now in dated.items() if before.get(id, now) != now}
+    gone = {c.id: c.extraction for c in old if c.timestamp and c.extraction and c.id not in dated}
+    if ended := {each.old[0] for extraction in gone.values() for each in extraction.changes}:
+        due |= edit.rows.get(Chunk, ended - gone.keys()).keys()
+    edit.delete(Uncompared, gone)
+    edit.put(Uncompared, [Uncompared(id=id) for id in sorted(due)])
 
 
 def _entities(chunk: Chunk) -> set[str]:

@@ -1,4 +1,4 @@
-"""What follows indexing: extract, merge, cluster and summarise."""
+"""What follows indexing: extract, merge, compare, cluster and summarise."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -8,13 +8,17 @@ from graphmem.communities import reports
 from graphmem.communities.update import update_communities
 from graphmem.errors import BudgetSpent, Unavailable
 from graphmem.index.listing import unread_chunk_ids
+from graphmem.ingest.change_judging import judge_changes
 from graphmem.ingest.extracting import ExtractionJob
 from graphmem.ingest.merge_judging import judge_merge_candidates
 from graphmem.ingest.report import KEYLESS, IngestReport, Progress, quietly
+from graphmem.models.chat import Chat
 from graphmem.models.usage import Meter
 from graphmem.spaces import Space
 from graphmem.spaces.leases import Claims
 from graphmem.spaces.space import usage_since
+from graphmem.state.base import ALL
+from graphmem.state.graph import UNJUDGED, MergeVerdict, Uncompared
 
 # Up to so many chunks of one source cost one extraction call and at most three summaries.
 SMALL_ADDITION = 6
@@ -45,7 +49,7 @@ def learn(space: Space, options: LearnOptions, report: IngestReport) -> None:
             ExtractionJob(
                 space, claims, options.meter, report, options.progress, options.cluster
             ).run(ids)
-            judge_merge_candidates(space, chat, options.meter, claims)
+            judge(space, chat, options.meter, claims)
         options.progress("Clustering", 0, None)
         update_communities(space)
         if options.summarise and (chat := chats.get("summary")):
@@ -53,6 +57,19 @@ def learn(space: Space, options: LearnOptions, report: IngestReport) -> None:
             due = reports.due(space.snapshot(), options.levels, chat.window)
             due = due[: 3 if is_small else None]
             report.summaries += reports.write_summaries(space, due, chat, options.meter, claims)
+
+
+def judge(space: Space, chat: Chat, meter: Meter, claims: Claims) -> None:
+    """Which names are one thing, and then which facts replace others."""
+    judge_merge_candidates(space, chat, meter, claims)
+    judge_changes(space, chat, meter, claims)
+
+
+def has_open_questions(space: Space) -> bool:
+    """For the LLM, if there is one."""
+    if not space.models.chats.get("extraction"):
+        return False
+    return bool(space.rows.count(MergeVerdict, UNJUDGED) or space.rows.count(Uncompared, ALL))
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """An ingest from end to end: index, prune, learn. Or only an estimate of what that would do."""
 
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,29 +8,26 @@ from typing import Self
 
 from msgspec import structs
 
-from graphmem.analysis.extraction import Extractor
-from graphmem.analysis.terms import words
 from graphmem.batching import batched
-from graphmem.communities.reports import TERMS_PER_CALL, expected_usage
+from graphmem.communities.reports import usual_count
 from graphmem.errors import InvalidInput
 from graphmem.index.features import State, state_of
 from graphmem.ingest import ledger
+from graphmem.ingest.estimating import LlmEstimate
 from graphmem.ingest.file_writing import FileWriter
 from graphmem.ingest.giving_way import giving_way
 from graphmem.ingest.indexing import chunks_by_source, in_batches, index_sources
 from graphmem.ingest.intake import Intake, Item
 from graphmem.ingest.learning import LearnOptions, learn
 from graphmem.ingest.leftovers import absent_files, lacking_entries
-from graphmem.ingest.merge_judging import usual_merge_usage
 from graphmem.ingest.moving import movable, move_sources
 from graphmem.ingest.preparing import cut
 from graphmem.ingest.rebuild import redo_llm_stages
-from graphmem.ingest.recipe import ontology_of
 from graphmem.ingest.removal import remove_entries
 from graphmem.ingest.report import Estimate, IngestReport, Progress, quietly
 from graphmem.ingest.storing import is_same
 from graphmem.models.parallel import workers
-from graphmem.models.usage import Meter, Usage
+from graphmem.models.usage import Meter
 from graphmem.readers.walk import path_text
 from graphmem.rows import Chunk, Source
 from graphmem.spaces import Space
@@ -184,29 +180,10 @@ def estimate(space: Space, items: Iterable[Item], options: Options | None = None
 
 
 def _estimate_llm(space: Space, chunks: Iterator[Chunk], found: Estimate) -> None:
-    terms, capitalised = 0, set[str]()
-
-    def unread() -> Iterator[Chunk]:
-        nonlocal terms
-        for chunk in chunks:
-            if state_of(chunk) in (State.WAITING, State.FAILED):
-                found.chunks += 1
-                terms += len(words(f"{chunk.title} {chunk.title} {chunk.text}"))
-                capitalised.update(w for w in chunk.text.split() if w.istitle() and w.isalpha())
-                yield chunk
-
-    if not space.models.chats.get("extraction"):
-        deque(unread(), maxlen=0)
-        return
-    extractor = Extractor(
-        space.models.chats.require("extraction"), space.settings, ontology_of(space)
-    )
-    for batch in extractor.batches(unread()):
-        found.usage += Usage(1, extractor.prompt_tokens(batch), extractor.reply_tokens(batch))
-    found.usage += usual_merge_usage(len(capitalised))
-    if space.models.chats.get("summary"):
-        # Leiden finds about so many top communities, and each gets a summary.
-        calls = max(terms // TERMS_PER_CALL, round(min(found.chunks**0.5, 20)))
-        found.usage += expected_usage(calls, terms)
-    if prices := space.settings.prices:
-        found.cost = found.usage.cost(*prices)
+    work = LlmEstimate(space, (c for c in chunks if state_of(c) in (State.WAITING, State.FAILED)))
+    found.chunks = work.chunks
+    if space.models.chats.get("extraction"):
+        work.add_reports(usual_count(work.chunks, work.terms), work.terms)
+        found.usage = work.usage
+        if prices := space.settings.prices:
+            found.cost = found.usage.cost(*prices)

@@ -14,7 +14,7 @@ from graphmem.ingest.extracting import ExtractionJob
 from graphmem.ingest.giving_way import giving_way
 from graphmem.ingest.indexing import index_sources
 from graphmem.ingest.intake import Item
-from graphmem.ingest.learning import LearnOptions, learn, paying
+from graphmem.ingest.learning import LearnOptions, has_open_questions, learn, paying
 from graphmem.ingest.report import IngestReport, quietly
 from graphmem.ingest.scheduler import CLOSING_SECONDS, RETRY_SECONDS, Scheduler
 from graphmem.ingest.storing import AcceptedWriter
@@ -25,7 +25,6 @@ from graphmem.rows import UNFINISHED, Head, Pending, Source, Stage
 from graphmem.spaces import Space, Spaces
 from graphmem.spaces.leases import exclusively
 from graphmem.state.base import ALL
-from graphmem.state.graph import UNJUDGED, MergeVerdict
 from graphmem.state.service import Removal
 from graphmem.stores.protocol import LOCK_SECONDS, Window
 from graphmem.text.ids import hashed
@@ -55,8 +54,8 @@ class Queue:
         self._scheduler.wake(stage, space, is_news=stage != "learn")
 
     def after_removal(self, space: Space) -> None:
-        """Merges that rested on what was removed are judged again."""
-        if space.models.chats.get("extraction") and space.rows.count(MergeVerdict, UNJUDGED):
+        """Merges and changes that rested on what was removed are judged again."""
+        if has_open_questions(space):
             self._scheduler.wake("learn", space.name, GATHER_SECONDS)
 
     def inspect(self, space: Space) -> None:
@@ -204,7 +203,7 @@ class Queue:
             if held:
                 self._scheduler.wake("learn", space.name, seconds)
         sources = list(map(hashed, accepted))
-        if not accepted and not (has_llm and space.rows.count(MergeVerdict, UNJUDGED)):
+        if not accepted and not has_open_questions(space):
             return False
         with exclusively(space, LEARNERS, LOCK_SECONDS) if has_llm else nullcontext():
             for learner in self._learners:

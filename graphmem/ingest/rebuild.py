@@ -4,14 +4,13 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
-from graphmem.analysis.extraction import Extractor
 from graphmem.batching import batched
 from graphmem.communities import reports, update
 from graphmem.index.hierarchy import HierarchyDraft
 from graphmem.ingest.chunking import embedded_text
+from graphmem.ingest.estimating import LlmEstimate
 from graphmem.ingest.extracting import ExtractionJob
-from graphmem.ingest.learning import paying
-from graphmem.ingest.merge_judging import judge_merge_candidates
+from graphmem.ingest.learning import judge, paying
 from graphmem.ingest.recipe import Stale, free_recipe
 from graphmem.ingest.rederiving import RECUT, Plan, Rederivation
 from graphmem.ingest.report import IngestReport, Notice, Progress, quietly
@@ -93,7 +92,7 @@ def redo_llm_stages(space: Space, meter: Meter, report: IngestReport, progress: 
                 work = Rederivation(space, space.embedder(space.head()), requested=False)
                 for _ in _rederive(space, work, IngestReport(space.name), progress):
                     pass
-            judge_merge_candidates(space, chat, meter, claims)
+            judge(space, chat, meter, claims)
             update.update_communities(space)
             if chat := chats.get("summary"):  # those that the new names have unsettled
                 due = reports.due(space.snapshot(), 1, chat.window)
@@ -126,15 +125,18 @@ def estimate_rebuild(space: Space) -> RebuildReport:
             stored = space.rows.get(Chunk, page)
             yield from (stored[id] for id in page if id in stored)
 
+    llm_work = LlmEstimate(space, chunks())
     if not chat:
-        list(chunks())
         return found
-    extractor = Extractor(chat, space.settings, snapshot.head.ontology)
-    for batch in extractor.batches(chunks()):
-        found.extracted += len(batch)
-        found.usage += Usage(1, extractor.prompt_tokens(batch), extractor.reply_tokens(batch))
-    found.summaries = len(stale.summaries(by_llm=True))
-    found.usage += reports.expected_usage(found.summaries, snapshot.index.total_length)
+    # New names unsettle the reports on their chunks, though those are not stale.
+    unsettled = reports.usual_count(llm_work.chunks, llm_work.terms)
+    written = sum(node.by_llm for node in snapshot.hierarchy.nodes.values())
+    found.extracted, found.summaries = llm_work.chunks, len(stale.summaries(by_llm=True))
+    if found.summaries:
+        llm_work.add_reports(found.summaries, snapshot.index.total_length)
+    else:
+        llm_work.add_reports(min(unsettled, written), llm_work.terms)
+    found.usage = llm_work.usage
     return _priced(space, found)
 
 

@@ -17,7 +17,7 @@ from graphmem.settings import Settings
 from graphmem.spaces import Space
 from graphmem.text.ids import make_id
 
-EXTRACTION_PROMPT = 2  # raise it when stored replies are worth asking for again
+EXTRACTION_PROMPT = 3  # raise it when stored replies are worth asking for again
 
 
 def free_recipe(models: Models) -> Recipe:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from graphmem.analysis.terms import stem, terms
-from graphmem.graph.facts import claims_in, facts_from, timelines
+from graphmem.graph.facts import claims_in, facts_from, successors, timelines
 from graphmem.index.snapshot import Snapshot
 from graphmem.results import Fact
 from graphmem.rows import Chunk
@@ -51,9 +51,8 @@ def ranked_facts(
     kept = [facts[at] for at in order if is_kept[at]]
     # An outdated fact is always listed, with what replaced it, so that its passage can be marked.
     outdated = [fact for fact in kept if fact.superseded]
-    slots = {(fact.subject_id, fact.slot) for fact in outdated}
     current = [fact for fact in kept if not fact.superseded][:MOST_FACTS]
-    replacing = [f for f in facts if (f.subject_id, f.slot) in slots and not f.superseded]
+    replacing = successors(outdated, facts, claims, history)
     return [*current, *(fact for fact in replacing if fact not in current), *outdated]
 
 

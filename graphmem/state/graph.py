@@ -1,4 +1,4 @@
-"""The rows that say which names are one entity."""
+"""The rows that say which names are one entity, and which facts may replace others."""
 
 from typing import Literal
 
@@ -73,3 +73,11 @@ class NameBlock(StateRow, kw_only=True):
     """The names that have a word or a sound in common, of which its id is a hash."""
 
     names: list[str] = []
+
+
+class Uncompared(StateRow, kw_only=True):
+    """The facts of the dated chunk with this id are yet to be set beside those of other dates."""
+
+    @property
+    def group(self) -> str:
+        return ALL

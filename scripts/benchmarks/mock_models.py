@@ -23,7 +23,7 @@ import numpy as np
 from measuring import Json
 
 from graphmem.communities import reports
-from graphmem.ingest import merge_judging
+from graphmem.ingest import change_judging, merge_judging
 from graphmem.rows import Extraction, RawFact
 from graphmem.text.tokens import count_tokens
 
@@ -126,6 +126,7 @@ def _own_kind(prompt: str) -> str:
     kinds = {
         EXTRACTION: "extraction",
         merge_judging.PROMPT: "resolution",
+        change_judging.PROMPT: "changes",
         reports.PROMPT: "summary",
     }
     return next((kind for start, kind in kinds.items() if prompt.startswith(start)), "unknown")
