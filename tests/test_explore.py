@@ -81,6 +81,10 @@ def test_name_search_follows_another_process(memory, open_memory, monkeypatch, m
     assert (match.name, match.matched) == ("Kemal Aydin", "Big Blue")
     writer.undo()
     assert found(memory, "blu") == ["Big Blue"]
+    writer.add("We paid Big Blue Incorporated.", id="bill")
+    assert found(memory, "incorp")
+    writer.delete("bill")
+    assert found(memory, "incorp") == []
     writer.delete_space("default")
     writer.add("We met Kemi Ade.")
     assert found(memory, "kem") == ["Kemi Ade"]

@@ -9,13 +9,14 @@ import numpy as np
 from graphmem.graph.name_table import NameTable, Spelling
 from graphmem.index.features import Field
 from graphmem.index.filters import Mask
-from graphmem.index.index import Origin, keys_of
+from graphmem.index.index import keys_of
 from graphmem.index.snapshot import Snapshot
-from graphmem.rows import Name
+from graphmem.rows import LOG, Chunk, Name, Revision, touched
 from graphmem.spaces import Space
+from graphmem.stores.protocol import Window
 from graphmem.text.ids import as_id
 
-MOST_CHANGED = 5000  # entities; past that, all are read again
+MOST_CHANGED = 5000  # entities, or revisions; past that, all names are read again
 
 
 class Shelf(NamedTuple):
@@ -26,15 +27,13 @@ class Shelf(NamedTuple):
 class NameDirectory:
     """A large table as it was once read, and a small one of the entities that changed since.
 
-    It knows nothing of filters, so what it finds must be checked against a snapshot.
+    It knows nothing of filters or of deletions, so what it finds must be checked.
     """
 
     def __init__(self) -> None:
         self._shelves: list[Shelf] = []
         self._changed: dict[str, list[Spelling]] = {}
-        self._origin: Origin | None = None
-        self._alive: Mask = np.empty(0, bool)  # of the index that it has reached
-        self._revision = 0
+        self._epoch, self._revision = "", 0
         self._lock = threading.Lock()
 
     @classmethod
@@ -47,23 +46,23 @@ class NameDirectory:
 
     def at(self, snapshot: Snapshot) -> list[Shelf]:
         """Of this revision, or of a later one."""
-        index = snapshot.index
+        head = snapshot.head
         with self._lock:
-            is_followed = index.origin is self._origin
-            if is_followed and snapshot.head.revision <= self._revision:
+            if head.epoch == self._epoch and head.revision <= self._revision:
                 return self._shelves
-            if not (is_followed and self._follow(snapshot)):
+            if head.epoch != self._epoch or not self._follow(snapshot):
                 self._shelves, self._changed = [_shelf(_spellings(snapshot.rows.scan(Name)))], {}
-            self._origin, self._alive = index.origin, index["alive"]
-            self._revision = snapshot.head.revision
+            self._epoch, self._revision = head.epoch, head.revision
             return self._shelves
 
     def _follow(self, snapshot: Snapshot) -> bool:
-        """A name changes only with a chunk that has it, and a changed chunk gets a new row."""
-        index, known = snapshot.index, len(self._alive)
-        gone = np.flatnonzero(self._alive & ~index["alive"][:known])
-        rows = np.concatenate([gone, np.arange(known, index.size)])
-        ids = list(map(as_id, np.unique(index.links(Field.ENTITY, rows).keys).tolist()))
+        """An entity gains a spelling only when a chunk that has both is written."""
+        index, revision = snapshot.index, snapshot.head.revision
+        window = Window(self._revision + 1, revision, MOST_CHANGED)
+        if len(log := snapshot.rows.members(Revision, [LOG], window)) < revision - self._revision:
+            return False
+        links = index.links(Field.ENTITY, index.rows_of(touched(log, Chunk)))
+        ids = list(map(as_id, np.unique(links.keys).tolist()))
         if len(self._changed.keys() | ids) > MOST_CHANGED:
             return False
         if ids:

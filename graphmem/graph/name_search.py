@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmem.analysis.names.keys import bare, name_key
+from graphmem.batching import batched
 from graphmem.graph.entities import READ_CHUNKS, described, partly_hidden, sample
 from graphmem.graph.name_directory import NameDirectory, Shelf
 from graphmem.graph.name_table import Spelling, readings
@@ -14,8 +15,9 @@ from graphmem.index.features import Field
 from graphmem.index.postings import Keys, Rows
 from graphmem.index.snapshot import Snapshot
 from graphmem.results import EntityMatch
+from graphmem.rows import Name
 from graphmem.spaces import Space
-from graphmem.text.ids import as_id, hashed
+from graphmem.text.ids import as_id, hashed, make_id
 
 # How much each of these counts against a name, beside the logarithm of its mentions.
 UNFINISHED_WORD, UNTYPED_WORD = 0.7, 0.3
@@ -47,10 +49,13 @@ def matching(
     def distinct() -> Iterator[_Found]:
         seen = set()
         for with_typos in (False, True):
-            for spelling, mentions, typos in _ranked(snapshot, shelves, search, among, with_typos):
-                if spelling.entity not in seen and _is_visible(snapshot, spelling):
-                    seen.add(spelling.entity)
-                    yield _Found(spelling.entity, mentions, spelling.text, typos > 0)
+            ranked = _ranked(snapshot, shelves, search, among, with_typos)
+            for batch in batched(ranked, 2 * (page.stop - page.start)):
+                names = snapshot.rows.get(Name, {make_id(each.key) for each, _, _ in batch})
+                for spelling, mentions, typos in batch:
+                    if spelling.entity not in seen and _is_in_use(snapshot, spelling, names):
+                        seen.add(spelling.entity)
+                        yield _Found(spelling.entity, mentions, spelling.text, typos > 0)
 
     return _described(snapshot, list(islice(distinct(), page.start, page.stop)))
 
@@ -85,8 +90,13 @@ def _ranked(
         yield shelves[shelf[at]].table.spellings[places[at]], int(mentions[at]), int(typos[at])
 
 
-def _is_visible(snapshot: Snapshot, spelling: Spelling) -> bool:
-    """An alias that only a hidden text uses must not lead to its entity."""
+def _is_in_use(snapshot: Snapshot, spelling: Spelling, names: dict[str, Name]) -> bool:
+    """An alias that only a deleted or a hidden text has must not lead to its entity."""
+    name = names.get(make_id(spelling.key))
+    if not name or spelling.text not in name.spellings:
+        return False
+    if (name.same_as or name.id) != spelling.entity:
+        return False
     if not partly_hidden(snapshot, [spelling.entity]):
         return True
     index, written = snapshot.index, name_key(spelling.text)

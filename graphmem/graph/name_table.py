@@ -81,11 +81,11 @@ class NameTable:
             if with_typos:
                 costs = np.minimum(costs, self._by_typo(word, word is typed[-1], len(typed) > 1))
             near = np.flatnonzero(costs < NO_MATCH)
-            starts, ends = self._bounds[near], self._bounds[near + 1]
-            hits = ranges(starts, ends)
+            lengths = self._bounds[near + 1] - self._bounds[near]
+            hits = ranges(self._bounds[near], lengths)
             owners, roles = self._owners[hits], self._roles[hits]
             best = np.full(size, NO_MATCH, np.uint8)
-            np.minimum.at(best, owners, costs[near].repeat(ends - starts) | (roles != OWN))
+            np.minimum.at(best, owners, costs[near].repeat(lengths) | (roles != OWN))
             is_named[owners[roles != QUALIFYING]] = True
             # "Michael M" needs a second word that starts with M.
             needed = sum(other.startswith(word) for other in typed)
