@@ -4,7 +4,7 @@ import re
 
 from msgspec import structs
 
-from graphmem.analysis import dates
+from graphmem.analysis import dates, user
 from graphmem.analysis.extraction_prompt import speaker_of
 from graphmem.analysis.languages import all_phrases
 from graphmem.analysis.names.keys import bare, name_key
@@ -33,6 +33,9 @@ class GroundedNames:
         # The longest first, so that "Heron" is not found again inside "Project Heron".
         for name in sorted(extraction.entities, key=len, reverse=True):
             self.add(name, extraction.entities[name], extraction.descriptions.get(name, ""))
+        if (name := user.name_of_user(chunk, extraction)) and (key := self.add(name, "Person")):
+            self._keys[user.USER_KEY] = key
+            self._added.append(user.user_going_by(name))
 
     @property
     def overrule(self) -> bool:
@@ -91,6 +94,8 @@ class GroundedNames:
 
     def _meant(self, name: str) -> str:
         name = name.strip()
+        if user.means_user(name) and self._chunk.kind == "note":
+            return user.USER
         return self._speaker if self._speaker and _means_speaker(name) else name
 
     def _place(self, name: str, type: str) -> str | None:

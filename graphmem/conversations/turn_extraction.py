@@ -17,6 +17,7 @@ from pydantic import BeforeValidator
 from graphmem.analysis.extraction import Extractor
 from graphmem.analysis.extraction_prompt import passage
 from graphmem.analysis.extraction_reply import GraphReply, Lines, PassageReply, counted_shape
+from graphmem.analysis.user import IS_NAMED
 from graphmem.batching import packed
 from graphmem.models.chat import Chat, Messages
 from graphmem.models.usage import Meter
@@ -27,11 +28,13 @@ from graphmem.text.tokens import count_tokens
 TURNS_PER_CHUNK = 3  # so many fit in a call, for each chunk of a document that does
 TURN_TOKENS = 12  # beside its text: its number, and its place in the reply
 
-RULES = """\
+RULES = f"""\
 These passages are chat turns. One with no heading has the last one's.
-profile: each lasting fact, preference or plan that the user states of their own life, as "topic | \
-short, well-spelt phrase that stands alone". Add replaces= the known fact or earlier passage that \
-it ends or corrects. Questions and quotations state none.
+If the user gives their name, add the fact "User | {IS_NAMED} | name".
+profile: each lasting fact, preference or plan that the user states of their life, as "one-word \
+topic | short, well-spelt phrase". Take from other passages only what it needs to be clear. No \
+moods, passing events, questions or quotations. Add replaces= the known fact or earlier passage \
+that it ends or corrects.
 importance: 1 (small talk) to 10 (safety, a turning point)."""
 
 _EXAMPLE_TASK = (

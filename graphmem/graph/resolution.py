@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from msgspec import structs
 
 from graphmem.analysis.names.keys import bare, name_key, shorter
+from graphmem.analysis.user import NAME_OF_USER, key_of_user
 from graphmem.graph.merge_candidates import update_verdicts
 from graphmem.graph.name_pairs import commonest_type
 from graphmem.graph.rules import BY_LLM, Rules, is_set_apart
@@ -61,9 +62,9 @@ def entity_of(id: str, mentions: list[Mention]) -> Name:
     return _entity(_recounted(Name(id=id, key=key), [(each, 1) for each in mentions]), [])
 
 
-def _standing(name: Name) -> tuple[str, str]:
+def _standing(name: Name) -> tuple[str, str, str]:
     """All that decides whom a name joins, and who joins it."""
-    return name.short, commonest_type(name.types)
+    return name.short, commonest_type(name.types), key_of_user(name.reasons)
 
 
 class _Names:
@@ -112,6 +113,7 @@ class _Names:
         """Decide anew whom each of these names joins, and return those for which it changed."""
         self.load(ids | {rule.joins for id in ids if (rule := rules.merges.get(id))})
         names = [self.rows[id] for id in ids if id in self.rows]
+        self.load(make_id(key) for name in names if (key := key_of_user(name.reasons)))
         fuller = defaultdict(list)
         for each in self._edit.rows.members(Name, [name.key for name in names], Window(limit=2)):
             fuller[each.short].append(each)
@@ -155,6 +157,8 @@ class _Names:
         rule = rules.merges.get(name.id)
         if rule and rule.joins in self.rows:
             return rule
+        if not rule and (key := key_of_user(name.reasons)) and make_id(key) in self.rows:
+            return make_id(key), NAME_OF_USER
         if len(fuller) == 1 and not (rule and not rule.joins):
             types = {commonest_type(each.types) for each in (name, fuller[0])} - {UNTYPED}
             if len(types) < 2 and (name.id, fuller[0].id) not in rules.vetoes:
