@@ -8,6 +8,7 @@ from fake_llm import EXTRACTION, TURNS, HttpError, passages_of, text_of
 from servers import eventually
 
 from graphmem.errors import InvalidInput, NotFound, Unavailable
+from graphmem.rows import Extraction, RawFact
 
 
 def homes(request):
@@ -150,6 +151,38 @@ def test_an_entry_goes_with_any_message_whose_words_it_took(llm_memory, llm, cha
     assert known() == [] and "Quillwort" not in str(list(llm_memory.export()))
 
 
+def test_a_date_that_the_model_worked_out_is_kept_and_owed_to_nothing(llm_memory, llm, chat, known):
+    said = ["Has a scan on Tuesday 17 November 2026", "Got a cat in November 2026"]
+    llm.on(TURNS, stating(*map(fact, (1, 2), said)))
+    scan = chat.append("my scan is on 17 November 2026", timestamp="2026-11-09")
+    chat.append("we got a cat today", timestamp="2026-11-10")
+    assert known() == said
+    llm_memory.delete(scan.source_id)
+    assert known() == said[1:]
+
+
+@pytest.mark.parametrize("speaker", [None, "Noor"])
+def test_i_the_user_and_their_name_are_one_entity(llm_memory, llm, speaker):
+    said = {
+        "I keep bees.": RawFact("I", "keeps", "bees"),
+        "im Noor": RawFact("User", "is named", "Noor"),
+        "The user rows skiffs.": RawFact("The user", "rows", "skiffs"),
+        "Noor bakes bread.": RawFact("Noor", "bakes", "bread"),
+    }
+    llm.extract_with(lambda text: Extraction({said[text].subject: "Person"}, [said[text]]))
+    chat = llm_memory.conversation("c")
+    sent = [chat.append(text, name=speaker).source_id for text in list(said)[:2]]
+    llm_memory.remember("The user rows skiffs.")
+    llm_memory.add("Noor bakes bread.")
+    llm_memory.wait()
+    user = llm_memory.entity("User")
+    assert (user.name, user.id) == ("Noor", llm_memory.entity("Noor").id)
+    assert sorted(each.object for each in user.facts) == ["bees", "bread", "skiffs"]
+
+    llm_memory.delete(sent if speaker else sent[1])
+    assert llm_memory.entity("User").id != llm_memory.entity("Noor").id
+
+
 def test_an_entry_is_forgotten_with_its_message_and_outlives_an_expiry(llm_memory, chat, known):
     said = chat.append("I like tea.")
     assert known() == ["Likes tea"]
@@ -251,6 +284,21 @@ def test_a_large_profile_gives_the_prompt_what_bears_on_the_question(llm_memory,
     chat.ask("Can I eat peanuts?")
     system = llm.asked("You are an assistant")[0]["messages"][0]["content"]
     assert "allergic" in system and "boat 11" in system and "boat 0" not in system
+
+
+def test_a_short_budget_keeps_what_matters_before_what_is_new(llm_memory, llm, chat, known):
+    def reply(request):
+        turns = stating(fact(1, "Is allergic to penicillin"), fact(2, "Likes the new team"))(
+            request
+        )
+        turns["passages"][1]["importance"] = 3
+        return turns
+
+    llm.on(TURNS, reply)
+    chat.extend(["I am allergic to penicillin.", "I like my new team."])
+    assert len(known()) == 2
+    standing = llm_memory.context("Hi", max_tokens=320).messages[0]["content"]
+    assert "penicillin" in standing and "team" not in standing
 
 
 def test_a_profile_by_hand_needs_no_model(memory, serve, cli):

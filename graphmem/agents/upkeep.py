@@ -1,5 +1,6 @@
 """A round of upkeep on one space."""
 
+from bisect import insort
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from graphmem.communities.update import update_communities
 from graphmem.errors import BadReply, GraphmemError, Unavailable
 from graphmem.ingest.queue import LEARNERS
 from graphmem.models.chat import Chat
+from graphmem.models.parallel import as_finished, threads
 from graphmem.models.usage import Meter, Usage
 from graphmem.rows import Source
 from graphmem.spaces import Space
@@ -102,10 +104,15 @@ def _repeats(space: Space) -> list[duplicates.Pair]:
 
 
 def _write_episodes(space: Space, report: Upkeep, chat: Chat, meter: Meter) -> None:
-    for messages in episodes.due(space, chat):
+    def write(messages: list[Source]) -> Source | None:
         with _noting_failure(report, (BadReply,)):
-            if episode := episodes.consolidate(space, messages, chat, meter):
-                report.episodes.append(as_note(episode))
+            return episodes.consolidate(space, messages, chat, meter)
+        return None
+
+    with threads(width := space.settings.llm_concurrency) as pool:
+        for written in as_finished(pool, write, episodes.due(space, chat), width):
+            for episode in filter(None, written):
+                insort(report.episodes, as_note(episode), key=lambda each: each.timestamp)
                 report.consolidated += episode.evidence
 
 

@@ -17,7 +17,7 @@ from itertools import pairwise
 from msgspec import structs
 
 from graphmem.agents.archive import is_forgotten
-from graphmem.agents.notes import amend, shared_metadata, store
+from graphmem.agents.notes import UNSCORED, amend, shared_metadata, store
 from graphmem.analysis.phrases import without_framing
 from graphmem.analysis.terms import content_terms, stem
 from graphmem.errors import NotFound
@@ -59,6 +59,7 @@ class ProfileEntry:
     subject: str = ""  # such as "residence"
     replaced: list[ReplacedText] = field(default_factory=list)  # the oldest first
     memory_id: str = ""  # what search, `forget` and `correct` call it
+    importance: float | None = None  # of its message, from 0 to 1
 
 
 def entries(rows: Reader, as_of: datetime | None = None) -> list[ProfileEntry]:
@@ -161,13 +162,15 @@ def update_mirrors(space: Space) -> None:
 
 
 def nearest(known: list[ProfileEntry], text: str, tokens: int) -> list[ProfileEntry]:
-    """All, if they fit; else those that share most words with the text, and then the newest."""
+    """All, if they fit; else by the words that they share with the text, by importance, and then
+    the newest. What was set by hand matters most."""
     asked, chosen, tokens = set(content_terms(text)), set(), tokens - HEADING_TOKENS
 
-    def shared(entry: ProfileEntry) -> int:
-        return len(asked.intersection(content_terms(f"{entry.subject} {entry.text}")))
+    def standing(entry: ProfileEntry) -> tuple[int, float]:
+        shared = asked.intersection(content_terms(f"{entry.subject} {entry.text}"))
+        return len(shared), 1 if entry.by_hand else entry.importance or UNSCORED
 
-    for entry in sorted(known, key=shared)[::-1]:
+    for entry in sorted(known, key=standing)[::-1]:
         if tokens <= DATE_TOKENS:
             break
         if (cost := count_tokens(f"{entry.subject} {entry.text}") + DATE_TOKENS) <= tokens:
@@ -219,6 +222,7 @@ def _entry(statements: Series, sources: dict[str, Source]) -> ProfileEntry:
         subject=said.subject,
         replaced=[ReplacedText(each.text, each.said_at) for each in earlier],
         memory_id=memory_id,
+        importance=said.importance,
     )
 
 

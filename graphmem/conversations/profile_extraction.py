@@ -8,7 +8,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from graphmem.agents.notes import moment_of
-from graphmem.analysis.periods import find_periods, relative_phrases
+from graphmem.analysis.periods import find_periods, relative_phrases, without_periods
 from graphmem.analysis.phrases import asks_about_others
 from graphmem.analysis.terms import content_terms
 from graphmem.conversations.evidence import telling_words
@@ -42,7 +42,7 @@ class EntryFinder:
     ) -> None:
         self._embedder = embedder
         self._known = self._nearest(profile, list(read.values()), window)
-        self._read = read | {entry.memory_id: entry.text for entry in self._known}
+        self._read = {entry.memory_id: entry.text for entry in self._known} | read
 
     @property
     def known(self) -> list[str]:
@@ -83,14 +83,24 @@ class EntryFinder:
         is_said = any(get_close_matches(term, said, 1, MISSPELT) for term in content_terms(text))
         if not is_said or text.endswith(("?", "？")):
             return None
-        unexplained = telling_words(text) - telling_words(message.text)
         return ExtractedEntry(
             message,
             " ".join(fact.subject.lower().split())[:SUBJECT_CHARACTERS],
             with_dates(text, moment_of(message)),
             importance,
-            [id for id, other in self._read.items() if id and unexplained & telling_words(other)],
+            self._lenders(text, message),
         )
+
+    def _lenders(self, text: str, message: Source) -> list[str]:
+        """For each word that the message lacks, the first source that has it. A date is worked
+        out from the message's own, so every entry of November must not rest on the others."""
+        unexplained = telling_words(without_periods(text)) - telling_words(message.text)
+        lenders = []
+        for id, other in self._read.items():
+            if id and (lent := unexplained & telling_words(other)):
+                unexplained -= lent
+                lenders.append(id)
+        return lenders
 
     def _replaced(
         self, entry: ExtractedEntry, rivals: list[ProfileEntry | ExtractedEntry]
@@ -106,7 +116,12 @@ class EntryFinder:
 def with_dates(text: str, said_at: datetime) -> str:
     """Gives "Starts next Monday (2025-03-10)". Models are poor at calendars."""
     relative = relative_phrases(text)
-    for period in reversed(find_periods(text, said_at)):
+    periods = find_periods(text, said_at)
+    if any(
+        period.unit == "day" and text[slice(*period.span)] not in relative for period in periods
+    ):
+        return text  # the model has worked it out: "on Tuesday 17 November"
+    for period in reversed(periods):
         start, end = period.span
         if text[start:end] in relative:
             length = {"month": 7, "year": 4, "decade": 4}.get(period.unit, 10)

@@ -36,8 +36,10 @@ def _heading(passage: Passage, has_namesake: bool, is_first: bool) -> str:
         title, *section = section
     title = _shortened(title, TITLE_CHARACTERS if is_first else REPEATED_TITLE_CHARACTERS)
     named = " > ".join(dict.fromkeys(filter(None, [title, *section])))
-    path = file_name(passage.source_id)
+    path = "" if passage.kind == "profile" else file_name(passage.source_id)
     id = "" if is_generated(passage.source_id) else path or passage.source_id
+    if passage.kind == "insight":  # a reader must know that no one said it
+        named = named or "Inferred"
     is_needed = passage.kind == "document" and (has_namesake or not passage.title)
     # A reader must see what was matched, even if the text does not have it.
     values = label_values(passage.metadata) if passage.metadata else []
@@ -49,7 +51,7 @@ def _heading(passage: Passage, has_namesake: bool, is_first: bool) -> str:
     if passage.conversation:  # it stands under its day
         return _joined(parts)
     date = passage.timestamp.date().isoformat() if passage.timestamp else ""
-    return _joined([*parts, date]) or passage.kind.capitalize()
+    return _joined([*parts, date * (date not in named)]) or passage.kind.capitalize()
 
 
 def _joined(parts: list[str]) -> str:
