@@ -20,9 +20,11 @@ from mock_models import Tokens, mock_models, tally
 
 from graphmem import Memory
 from graphmem.batching import batched
+from graphmem.ingest.gathering import FEWEST_TOKENS
 
-SAMPLES = 100
-LIVE_MESSAGES, OPENING_WORDS = 100, 9
+SAMPLES, PROFILE_ENTRIES = 100, 30
+LIVE_MESSAGES = 100
+OPENING_WORDS = {"whole": None, "short": 9, "very short": 3}
 SHORT = (10, 100)  # messages in the conversations to compare with
 
 
@@ -50,12 +52,15 @@ def measure(memory: Memory, supply: Iterator[dict[str, str]], length: int) -> di
     chat = memory.conversation("chat", space)
     for done in range(0, length, 1000):
         chat.extend(islice(supply, min(1000, length - done)))
+    for said in islice(supply, PROFILE_ENTRIES):
+        memory.profile(space).set(" ".join(said["content"].split()[:10]))
     memory.wait()
 
     windows = {
         "window_last_10": lambda: chat.window(last=10),
         "window_2000_tokens": lambda: chat.window(max_tokens=2000),
         "context": lambda: memory.context(next(supply)["content"], space, conversation="chat"),
+        "query_alone": lambda: memory.query(next(supply)["content"], space),
     }
     times = {name: [milliseconds(each) for _ in range(SAMPLES)] for name, each in windows.items()}
 
@@ -76,16 +81,23 @@ def measure(memory: Memory, supply: Iterator[dict[str, str]], length: int) -> di
 
 
 def live_cost(texts: list[str], per_pause: int) -> dict[str, object]:
-    """All are the user's, which is the dearest case. Waiting stands in for a long pause."""
+    """All are the user's, which is the dearest case.
+
+    Waiting stands in for a pause of any length under an hour. That starts a reading only once
+    `FEWEST_TOKENS` have gathered, which is when the caller waits here.
+    """
     with (
         tempfile.TemporaryDirectory() as folder,
         mock_models() as mock,
         Memory(folder, llm_model="mock", openai_base_url=mock.url) as memory,
     ):
+        gathered = 0
         for batch in batched(texts, per_pause):
-            for text in batch:
-                memory.conversation("chat").append(text)
-            memory.wait()
+            gathered += sum(memory.conversation("chat").append(text).tokens for text in batch)
+            if gathered >= FEWEST_TOKENS:
+                memory.wait()
+                gathered = 0
+        memory.wait()
         tokens = Tokens()
         sent, appended = tally(mock.calls, tokens), sum(map(tokens.count, texts))
     return {"appended": appended, "per_token": round(sent["prompt_tokens"] / appended, 1), **sent}
@@ -100,9 +112,9 @@ def main() -> None:
     options = parser.parse_args()
     if options.cost:
         whole = [each["content"] for each in islice(messages(options.data), LIVE_MESSAGES)]
-        short = [" ".join(text.split()[:OPENING_WORDS]) for text in whole]
-        for name, texts in {"whole": whole, "short": short}.items():
-            for per_pause in (LIVE_MESSAGES, 10):
+        for name, length in OPENING_WORDS.items():
+            texts = [" ".join(text.split()[:length]) for text in whole]
+            for per_pause in (LIVE_MESSAGES, 10, 1):
                 print(name, f"messages, {per_pause} between pauses:", live_cost(texts, per_pause))
         return
     with (

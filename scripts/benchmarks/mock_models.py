@@ -28,7 +28,15 @@ from graphmem.rows import Extraction, RawFact
 from graphmem.text.tokens import count_tokens
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
-from fake_llm import EXTRACTION, Completion, FakeLLM, plausible_extraction, text_of
+from fake_llm import (
+    EXTRACTION,
+    TURNS,
+    Completion,
+    FakeLLM,
+    passages_of,
+    plausible_extraction,
+    text_of,
+)
 
 DIMENSIONS = 384
 # No model would call these names. Some also crash FalkorDB, when it looks one up as a name.
@@ -86,6 +94,8 @@ def mock_models() -> Iterator[Mock]:
     def answer(request: Json) -> Completion:
         prompt = text_of(request)
         kind, reply = _peer_reply(request, prompt) or (_own_kind(prompt), fake.default(request))
+        if TURNS in prompt and isinstance(reply, dict):
+            _add_profile(reply, request)
         mock.calls.append(Call(kind, time.time(), request))
         text = reply if isinstance(reply, str) else json.dumps(reply)
         # Counting here would charge long prompts for the mock's time, so this is only a guess.
@@ -99,6 +109,12 @@ def mock_models() -> Iterator[Mock]:
         fake.extract_with(_extract)
         fake.embeddings = _embeddings
         yield mock
+
+
+def _add_profile(reply: Json, request: Json) -> None:
+    """Each turn's opening is an entry, so later prompts carry as full a profile as they can."""
+    for turn, (_, _, text) in zip(reply["passages"], passages_of(request), strict=True):
+        turn["profile"] = [f"topic | {' '.join(text.split()[:10])}"]
 
 
 def _extract(text: str) -> Extraction:
