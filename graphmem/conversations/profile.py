@@ -59,7 +59,7 @@ class ProfileEntry:
     subject: str = ""  # such as "residence"
     replaced: list[ReplacedText] = field(default_factory=list)  # the oldest first
     memory_id: str = ""  # what search, `forget` and `correct` call it
-    importance: float | None = None  # of its message, from 0 to 1
+    importance: float | None = None  # from 0 to 1: the highest of the messages that stated it
 
 
 def entries(rows: Reader, as_of: datetime | None = None) -> list[ProfileEntry]:
@@ -222,7 +222,7 @@ def _entry(statements: Series, sources: dict[str, Source]) -> ProfileEntry:
         subject=said.subject,
         replaced=[ReplacedText(each.text, each.said_at) for each in earlier],
         memory_id=memory_id,
-        importance=said.importance,
+        importance=max((each.importance or 0 for each in statements), default=0) or None,
     )
 
 
