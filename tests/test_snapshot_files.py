@@ -141,7 +141,7 @@ def test_files_of_a_history_that_a_backup_undid_are_not_used(new_sqlite, tmp_pat
     shutil.copy(database, backup := tmp_path / "backup")
     with Memory(**store, snapshot_chunks=1) as memory:
         memory.add(SECRET)
-    assert has_secret(database.parent / "snapshots")
+    assert has_secret(database.parent / "graphmem.db-snapshots")
     shutil.copy(backup, database)
     with Memory(**store, snapshots=tmp_path / "elsewhere") as memory:
         for number in range(10, 15):
@@ -176,6 +176,16 @@ def test_a_folder_that_cannot_be_made_costs_only_speed(cached, tmp_path):
         memory.add([note(1), SECRET])
         memory.delete("secret")
         assert "Bram Oakes" in memory.query("Who worked in Hull?").context
+
+
+def test_a_store_among_its_own_documents_is_not_read_as_one(tmp_path):
+    (tmp_path / "snapshots" / "june").mkdir(parents=True)
+    (tmp_path / "snapshots" / "june" / "note.txt").write_text(SECRET["text"])
+    for added in (1, 0):
+        with Memory(tmp_path, snapshot_chunks=1) as memory:
+            report = memory.ingest(tmp_path, prune=True)
+            assert (report.added, report.problems, memory.status().sources) == (added, [], 1)
+    assert has_secret(tmp_path / "graphmem.db-snapshots")
 
 
 STEPS = st.lists(

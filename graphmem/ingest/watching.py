@@ -115,4 +115,5 @@ def _may_matter(path: Path, folders: list[Path]) -> bool:
     """A store inside a folder changes with every ingest, and must not set off the next."""
     inner = [path.relative_to(each).parts for each in folders if path.is_relative_to(each)]
     is_hidden = inner and all(any(part.startswith(".") for part in parts) for parts in inner)
-    return path.name == ".gitignore" or not (is_hidden or path.name.startswith(STORE_FILE))
+    is_stored = any(part.startswith(STORE_FILE) for part in path.parts)
+    return path.name == ".gitignore" or not (is_hidden or is_stored)

@@ -87,12 +87,12 @@ def _reason_to_skip(
 
 def _reason_to_pass(path: Path, real: Path, store: Path | None, is_named: bool) -> str | None:
     mode = path.stat().st_mode
+    if path.name.startswith(STORE_FILE):
+        return "It is a graphmem store."
     if stat.S_ISDIR(mode):
         # A folder that was asked for may hold documents beside a store's files.
         is_store = real == store or (real / STORE_FILE).exists()
         return "It is a graphmem store." if is_store and not is_named else None
-    if path.name.startswith(STORE_FILE):
-        return "It is a graphmem store."
     return None if stat.S_ISREG(mode) else "It is not a regular file."
 
 

@@ -18,6 +18,7 @@ from graphmem.text.ids import digest
 PAUSE_SECONDS = 3.0  # at least, so that a burst of writes is saved together
 PAUSE_RATIO = 20  # to the processor time of the last round, so that saving takes little of it
 SWEEP_SECONDS = 60
+EMBEDDED_FOLDER = "graphmem.db-snapshots"  # a store's folder may hold the user's files too
 
 log = logging.getLogger("graphmem")
 
@@ -75,7 +76,7 @@ class Saver:
 
     def _sweep(self) -> None:
         """Another machine may have deleted something in a space that nobody here is reading."""
-        folders = list(self._root.iterdir())
+        folders = list(self._root.glob("[0-9a-f]" * len(digest(""))))
         heads = {digest(head.id): head for head in self._store.heads()}
         for folder in folders:
             if self._closed.is_set():
@@ -93,7 +94,7 @@ def _root(settings: Settings) -> Path:
     if not is_url(settings.store):
         folder = Path(settings.store).expanduser().resolve()
         if not settings.snapshots:
-            return folder / "snapshots"
+            return folder / EMBEDDED_FOLDER
         return settings.snapshots.expanduser().resolve() / digest(str(folder))
     from platformdirs import user_cache_path
 
