@@ -11,7 +11,7 @@ from servers import GRAPHMEM, ROOT
 
 from graphmem.settings import Settings
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -39,6 +39,12 @@ def test_the_commands_run(clone, page):
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_python_runs(clone, page):
     assert "Tromsø" in clone(sys.executable, "-c", "\n".join(blocks(page, "python")))
+
+
+def test_the_guide_to_documents_shows_real_output(clone):
+    for block in blocks("docs/guides/documents.md", "console"):
+        command, _, shown = block.removeprefix("$ ").partition("\n")
+        assert " ".join(shown.split()) in " ".join(clone("sh", "-c", command).split())
 
 
 def test_the_command_reference_is_current():
