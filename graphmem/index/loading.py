@@ -20,7 +20,7 @@ from graphmem.settings import Settings
 from graphmem.stores.protocol import ChunkEntry, Reader
 
 LOAD_BATCH = 60_000  # chunks; about as many as one segment holds
-MOST_UNSAVED = 200  # chunks and revisions; so many are quickly read from the store
+MOST_UNSAVED = 500  # chunks, communities and revisions; so many are quickly read from the store
 
 
 class SnapshotLoader:

@@ -42,7 +42,7 @@ class Snapshot:
     makers: Sequence[Maker] = ()
     maker_numbers: Column = field(default_factory=lambda: Column(np.empty(0, np.uint16)))  # by row
     saved_as: str = ""  # the id of the manifest that it grew from
-    unsaved: float = math.inf  # chunks and revisions that those files lack
+    unsaved: float = math.inf  # the changes that those files lack
     filter: Filter = field(default_factory=Filter)
     scope: Where = field(default_factory=dict)  # the filter of the caller's key
     skipped: Sequence[str] = ()  # sources that the caller may see, but has at hand already
