@@ -135,6 +135,7 @@ def asked_pairs(llm):
         ("Rob Hale", "Robert Hale", "Person"),
         ("Sarah Lindquist", "Sara Lindqvist", "Person"),
         ("Tchaikovsky", "Tchaikovski", "Person"),
+        ("Ashbrige", "Ashbridge", "Organization"),
         ("Banco Azul", "Azul Banco", "Organization"),
         ("DoT", "Department of Transport", "Organization"),
         ("RHT", "Royal Harbour Trust", "Organization"),

@@ -200,6 +200,21 @@ def test_what_the_chunk_does_not_contain_is_dropped():
     ]
 
 
+def test_what_the_model_must_put_in_its_own_words_is_kept():
+    result = grounded(
+        "Kemco shut in May, so we buy from Turbex. Ring Joanne to order.",
+        dict.fromkeys(["the firm", "Kemco", "Turbex"], "Organization") | {"Joanne": "Person"},
+        ("the firm", "buys from", "Turbex"),
+        ("Kemco", "is", "closed", "status"),
+        ("Joanne", "takes", "orders"),
+    )
+    assert [each for each in triples(result) if each[1] != "mentioned with"] == [
+        ("firm", "buys from", "turbex", False),
+        ("kemco", "is", "closed", True),
+        ("joanne", "takes", "orders", True),
+    ]
+
+
 def test_keyless_mentions_keep_their_keys_if_the_model_confirms_them():
     result = grounded(
         "Scrooge met Marley and Fred.",

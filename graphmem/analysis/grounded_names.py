@@ -7,6 +7,7 @@ from msgspec import structs
 from graphmem.analysis import dates, user
 from graphmem.analysis.extraction_prompt import speaker_of
 from graphmem.analysis.languages import all_phrases
+from graphmem.analysis.languages.english.lexicon import is_ordinary
 from graphmem.analysis.names.keys import bare, name_key
 from graphmem.analysis.phrase_search import SearchableText, Span, exact_stems, short_stems
 from graphmem.rows import UNTYPED, Chunk, Extraction, Mention
@@ -107,7 +108,7 @@ class GroundedNames:
             found = [Mention(a, b, " ".join(text[a:b].split()), key, by_llm=True) for a, b in spans]
             taken = [each for each in self._guessed if each.key in self._confirmed] + self._added
             self._added += [each for each in found if not _overlaps(each, taken)] or found
-        elif self._headings.find(name) or self._is_paraphrase(name):
+        elif self._headings.find(name) or self._is_paraphrase(name) or _stands_for_we(name, type):
             self._added.append(Mention(0, 0, name, key, by_llm=True))
         else:
             return self._shorter_name(key)
@@ -127,8 +128,16 @@ class GroundedNames:
         return exact or spans
 
     def _fuller_name(self, spans: list[Span]) -> str | None:
-        """The model's "Mira" is the text's "Mira Voss" when she is never written otherwise."""
-        people = [each for each in self._guessed if each.type in ("Person", UNTYPED)]
+        """The model's "Mira" is the text's "Mira Voss" when she is never written otherwise.
+
+        It is not the "Ring Mira" of an order to phone her.
+        """
+        people = [
+            each
+            for each in self._guessed
+            if each.type in ("Person", UNTYPED)
+            and (spans[0][0] == each.start or not is_ordinary(each.name.split()[0].lower()))
+        ]
         keys = {
             next((each.key for each in people if each.start <= start and end <= each.end), None)
             for start, end in spans
@@ -148,6 +157,11 @@ class GroundedNames:
 
 def _overlaps(mention: Mention, others: list[Mention]) -> bool:
     return any(each.start < mention.end and mention.start < each.end for each in others)
+
+
+def _stands_for_we(name: str, type: str) -> bool:
+    """A group's own texts seldom name it, so the model writes "the firm"."""
+    return type == "Organization" and name.islower() and " " not in name_key(name)
 
 
 def _means_speaker(name: str) -> bool:

@@ -15,7 +15,7 @@ from graphmem.analysis.phrase_search import Span, exact_stems, short_stems
 from graphmem.analysis.phrases import tells_of_change
 from graphmem.analysis.sentences import sentence_spans
 from graphmem.rows import UNTYPED, Aspect, Chunk, Mention, RawFact, Statement
-from graphmem.timelines import CANCELLED, STATUS
+from graphmem.timelines import STATUS
 
 _PREDICATE_CHARACTERS = 100
 _VALUE_CHARACTERS = 500
@@ -122,8 +122,8 @@ class _Grounder:
 
     def _supports(self, fact: RawFact) -> bool:
         """Most words of its object are in the chunk, and all of its numbers and names."""
-        if (fact.slot, fact.object.casefold()) == (STATUS, CANCELLED):  # the prompt's own word
-            return True
+        if fact.slot == STATUS and fact.object.isalpha() and fact.object.islower():
+            return True  # the model's own word, such as "closed" for "they shut at Easter"
         if (iso := dates.resolve(fact.object, None)) and self._date(iso, 0):
             return True
         stems, exact = short_stems(fact.object), exact_stems(fact.object)

@@ -27,7 +27,8 @@ LONGEST_NAME = 6  # words
 _SOUNDS = str.maketrans("cqzj", "kksg", "aeiouyhvw")
 _REPEATED = re.compile(r"(\D)\1+")
 _SOUND_LETTERS = 6  # of a word; its ending is where spellings differ most
-_START, _START_LETTERS = "^", 3  # of a first name, which its pet forms tend to keep
+# Names also meet by their first letters, which a misspelling or a pet form tends to keep.
+_START, _START_LETTERS, _PET_LETTERS = "^", 5, 3
 _NUMBER = re.compile(r"\d+")
 
 
@@ -51,8 +52,8 @@ def blocks_of(name: Name | None) -> frozenset[str]:
     if not name or not name.by_llm or is_set_apart(name.key):
         return frozenset()
     is_person = commonest_type(name.types) == "Person"
-    start = [_START + name.key[:_START_LETTERS]] if is_person else []  # "Dan" and "Daniela Roth"
-    return _blocks(name.key).union(name.equations, start)
+    letters = [_PET_LETTERS] * is_person + [_START_LETTERS] * (len(name.key) > _START_LETTERS)
+    return _blocks(name.key).union(name.equations, (_START + name.key[:n] for n in letters))
 
 
 def equation_of(one: Name, other: Name) -> str:
@@ -120,7 +121,7 @@ def _likeness(one: str, other: str, is_person: bool) -> Likeness:
 
 def _is_pet_form(word: str, full: str) -> bool:
     """It is cut short or has another ending: "Dan" or "Danny" for "Daniela", and "Brocks"."""
-    return full.startswith(word[: max(len(word) - 2, _START_LETTERS)]) and len(word) > 2
+    return full.startswith(word[: max(len(word) - 2, _PET_LETTERS)]) and len(word) > 2
 
 
 def _all_fit(fewer: list[str], more: list[str]) -> bool:
