@@ -21,8 +21,9 @@ _WRAPPED_WIDTHS = range(60, 125)
 
 def tree(markdown: str) -> list[Node]:
     """HTML stays text, a picture is its description, and only web addresses become links."""
-    # Indented text is seldom code, and "[1]: ..." in a reply is not there to define a link.
-    parser = MarkdownIt("js-default").disable(["code", "reference", "text_join"])
+    # Indented text is seldom code, a line over "---" is more often front matter than a heading,
+    # and "[1]: ..." in a reply is not there to define a link.
+    parser = MarkdownIt("js-default").disable(["code", "lheading", "reference", "text_join"])
     root: list[Node] = []
     open, text = [root], _Text(markdown)
     for token in _in_order(parser.parse(markdown)):

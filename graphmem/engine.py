@@ -20,6 +20,7 @@ from graphmem.ingest.queue import Queue
 from graphmem.ingest.removal import finish_dropping
 from graphmem.models.suite import Models
 from graphmem.operations.keys import Keys
+from graphmem.retrieval.events import Events
 from graphmem.settings import Settings
 from graphmem.spaces import Space, Spaces
 from graphmem.stores import open_store
@@ -35,7 +36,7 @@ class Engine:
         self.spaces: Spaces = Spaces(self.store, self.models, self.uses)
         self.queue = Queue(self.spaces, [learn_turns, score_notes])
         self.keys = Keys(self.spaces)
-        self.feeds = WeakSet[Feed]()
+        self.feeds = WeakSet[Feed | Events]()  # which end with the engine
         self.schedule: Schedule | None = None
 
     def close(self) -> None:

@@ -40,15 +40,18 @@ from graphmem.graph import explore
 from graphmem.ingest import (
     curation,
     exporting,
+    file_listing,
     importing,
     jobs,
     pipeline,
     rebuild,
     recipe,
+    refusals,
     removal,
     undoing,
     watching,
 )
+from graphmem.ingest.file_listing import FileList, FileOrder, FileSelection
 from graphmem.ingest.given import Given, as_sources
 from graphmem.ingest.queue import LANES, REPAIR
 from graphmem.ingest.rebuild import RebuildReport
@@ -205,16 +208,18 @@ class Memory:
     ) -> jobs.Job:
         """Like `submit`, for the content of a file. It replaces the file of that name."""
         items = read_upload(label(name, "The name of a file"), data, layout or Layout())
-        return self._engine.queue.submit(self._engine.writable(space), items, update_ids)
+        with refusals.noting(opened := self._engine.writable(space), name):
+            return self._engine.queue.submit(opened, items, update_ids)
 
     def job(self, id: str, space: str = DEFAULT) -> jobs.Job:
         """How far the work that `submit` or `upload` accepted has come, and what failed."""
         return self._engine.queue.job(self._engine.space(space), label(id))
 
     def retry(self, space: str = DEFAULT, *, ids: Ids | None = None) -> list[str]:
-        """Queue again the sources that were set aside, or some of them. Returns their ids."""
+        """Queue again what was set aside or the LLM failed on, or some of it. Returns the ids."""
         retried = jobs.retry(self._engine.space(space), None if ids is None else _ids(ids))
         self._engine.queue.wake(space, "index")
+        self._engine.queue.wake(space, "learn")
         return retried
 
     def wait(
@@ -340,6 +345,24 @@ class Memory:
         """The most recently stored first, each with its opening."""
         return lookup.sources(self._engine.searchable(space).snapshot(), offset, limit)
 
+    def files(
+        self,
+        space: str = DEFAULT,
+        *,
+        search: str | None = None,
+        file: str | None = None,
+        sort: FileOrder = "newest",
+        offset: int = 0,
+        limit: int = 100,
+    ) -> FileList:
+        """The files and single sources, with those that wait or failed. Problems come first.
+
+        `search` looks in names, titles and ids. With `file`, that file's sources are listed.
+        """
+        given = {"search": search, "file": file, "sort": sort, "offset": offset, "limit": limit}
+        found = file_listing.list_files(self._engine.space(space), parse(FileSelection, given))
+        return replace(found, stalled=self._engine.queue.stalled(space))
+
     def spaces(self) -> list[str]:
         """The names of all spaces, sorted."""
         self._engine.queue.look_for_unfinished()
@@ -424,9 +447,11 @@ class Memory:
 
         An upload's name, or the absolute path of a file or folder, stands for all its sources.
         """
-        deleted = removal.remove_named(opened := self._engine.space(space), _paths(source_ids))
+        opened, names = self._engine.space(space), _paths(source_ids)
+        deleted = removal.remove_named(opened, names)
+        refused = refusals.remove(opened, map(str, names))
         self._engine.queue.after_removal(opened)
-        return deleted
+        return deleted or refused
 
     def delete_space(self, space: str) -> None:
         """Erase a space, and withdraw the replies elsewhere that drew on it."""
@@ -770,6 +795,7 @@ class Memory:
             readable=self._engine.searchable,
             appended=partial(self._engine.queue.wake, space, "append"),
             tools=partial(self.tools, space),
+            running=self._engine.feeds.add,
         )
 
     def _ingest(

@@ -111,6 +111,7 @@ class ChatOptions(SearchOptions, total=False):
     name: str | None
     tools: Literal["all", "read"] | Sequence[str | Callable[..., Any]] | None
     verify: bool
+    background: bool
 
 
 class ReplyKeywords(SearchOptions, total=False):

@@ -21,6 +21,7 @@ from graphmem.conversations.rewinding import Checkpoint
 from graphmem.conversations.summary import ConversationSummary
 from graphmem.documents import Document
 from graphmem.errors import GraphmemError
+from graphmem.ingest.file_listing import FileInfo, FileList
 from graphmem.ingest.jobs import Job
 from graphmem.ingest.rebuild import RebuildReport
 from graphmem.ingest.report import Estimate, IngestReport, Notice
@@ -89,6 +90,8 @@ __all__ = [
     "Events",
     "Fact",
     "Feed",
+    "FileInfo",
+    "FileList",
     "Finding",
     "GraphmemError",
     "IngestReport",

@@ -276,6 +276,14 @@ class Path:
 
 
 @dataclass
+class SourcePart:
+    """Where a page, slide, sheet or row begins in a source's text."""
+
+    start: int
+    label: str
+
+
+@dataclass
 class SourceInfo:
     id: str
     title: str
@@ -284,6 +292,12 @@ class SourceInfo:
     learned_at: datetime | None
     metadata: dict[str, Any]
     text: str  # in a listing, only its opening
+    # Only of a source that was asked for by its id:
+    file: str = ""  # that it was read from
+    parts: list[SourcePart] = field(default_factory=list)
+    is_markdown: bool = False  # as most formats are once they are read; else it is plain text
+    conversation: str = ""
+    speaker: str = ""
 
 
 class Event(NamedTuple):

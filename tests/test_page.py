@@ -1,103 +1,176 @@
-"""The page at /, in headless Chromium, on the real service."""
+"""The page at /, in headless Chromium, on the real service. Explore has a file of its own."""
 
 import re
+import threading
 
 import pytest
-from browsing import MARKUP, enter, load, press, turn_to
-from fake_llm import HttpError, SlowStream
+from browsing import MARKUP, enter, expect_to_fit, press, turn_to
+from fake_llm import EXTRACTION, HttpError, SlowStream
 from playwright.sync_api import expect
+from pptx import Presentation
 
 from graphmem.rows import Extraction, RawFact
 
 ANSWERING, CHATTING = "Answer the question from", "You are an assistant with a memory"
 FOUNDER = "Where did the founder of Halcyon Tidal grow up?"
+KEY = "The spare key is under the anvil."
+MARKDOWN = """It is **there** [1], not at arr[0] or `list[1]`.
+
+| Place | Key |
+|---|--:|
+| [Anvil](https://example.com/a) | [Run](javascript:alert(1)) |
+
+```py
+print(keys[1])
+```"""
+
+# For what the browser alone decides.
+on_one_store = pytest.mark.parametrize("new_store", ["sqlite"], indirect=True)
 
 
-@pytest.fixture
-def new_store(new_sqlite):
-    return new_sqlite
+def add_files(page, files):
+    given = [
+        {"name": name, "mimeType": "application/octet-stream", "buffer": text.encode()}
+        for name, text in files.items()
+    ]
+    page.locator("[type=file][multiple]").set_input_files(given)
 
 
-def file(name, text):
-    return {"name": name, "mimeType": "application/octet-stream", "buffer": text.encode()}
+def expect_markdown(reply):
+    expect(reply.locator("pre")).to_have_text("print(keys[1])")
+    expect(reply.locator("p").first).to_have_text("It is there 1, not at arr[0] or list[1].")
+    expect(reply.locator("strong")).to_have_text("there")
+    expect(reply.get_by_role("columnheader")).to_have_text(["Place", "Key"])
+    expect(reply.get_by_role("link")).to_have_text(["1", "Anvil"])
 
 
-def test_a_dropped_folder_can_be_asked_about_without_an_llm(visit, memory, corpus):
+@on_one_store
+def test_a_dropped_folder_is_asked_about_and_everything_has_a_url(visit, memory, corpus):
     page = visit(memory)
     expect(page.get_by_text("This space is empty")).to_be_visible()
     mouse = page.context.new_cdp_session(page)
     data = {"items": [], "files": [str(corpus)], "dragOperationsMask": 1}
     for type in ("dragEnter", "dragOver", "drop"):
         mouse.send("Input.dispatchDragEvent", {"type": type, "x": 300, "y": 300, "data": data})
-    files = len(list(corpus.iterdir()))
-    expect(page.get_by_role("status")).to_have_text(f"{files} of {files} files ready")
+    expect(page.locator(".sources .ready")).to_have_count(len(list(corpus.iterdir())))
     expect(page.locator("#counts")).to_contain_text(f"{memory.status().sources} sources")
 
     turn_to(page, "Ask")
     enter(page, "Ask a question", FOUNDER)
     expect(page.get_by_text("GRAPHMEM_LLM_MODEL")).to_be_visible()
     cited = [passage for passage in memory.query(FOUNDER).passages if passage.citation]
-    chain = page.get_by_label("Evidence chain")
+    chain, marks = page.get_by_label("Evidence chain"), page.locator("mark")
     expect(chain.locator(".node:not(.repeated)")).to_have_count(len(cited))
     expect(chain.locator(".pill[aria-label='Ingrid Solheim']").first).to_be_visible()
-    for passage in cited[:3]:
+    expect(page.locator(".facts .evidence a", has_text="Ingrid Solheim").first).to_be_visible()
+    for passage in cited[:2]:
         chain.get_by_label(re.compile(f"^{passage.citation}: ")).first.click()
-        expect(page.locator("mark")).to_have_js_property("textContent", passage.text)
+        expect(marks.last).to_contain_text(passage.text[-12:])
+    page.reload()
+    expect(marks.last).to_contain_text(cited[1].text[-12:])
+    page.go_back()
+    expect(marks.last).to_contain_text(cited[0].text[-12:])
     page.keyboard.press("Escape")
     expect(page.locator("#reader")).to_be_hidden()
 
+    turn_to(page, "Sources")
+    turn_to(page, "Ask")
+    expect(page).to_have_url(re.compile("q=Where"))
     enter(page, "Ask a question", "What are the main themes?")
-    expect(page.locator(".context")).to_contain_text("summary of a community")
+    page.locator(".context li", has_text="summary of a community").first.click()
+    expect(page).to_have_url(re.compile("community="))
+    page.go_back()
     page.go_back()
     expect(page.get_by_label("Ask a question")).to_have_value(FOUNDER)
-    expect(chain).to_be_visible()
 
     page.set_viewport_size({"width": 360, "height": 700})
-    for view in ("Explore", "Chat", "Sources", "Ask"):
+    expect(page.locator(".steps")).to_contain_text("through Ingrid Solheim")
+    for view in ("Chat", "Sources", "Ask"):
         turn_to(page, view)
-        expect(page.locator("[aria-busy]")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        expect_to_fit(page)
+
+    turn_to(page, "Sources")
+    add_files(page, {"seal-census.md": "No seals were seen."})
+    press(page, "Add")
+    expect(page.locator("[data-name='corpus/seal-census.md']")).to_contain_text("19 characters")
+    assert memory.files(search="seal-census").total == 1
 
 
-def test_an_answer_cites_its_sources_and_a_failure_is_told(visit, llm_memory, llm, corpus):
-    llm.on(ANSWERING, "In Tromsø [1].")
-    page = visit(load(llm_memory, corpus))
-    enter(page, "Ask a question", FOUNDER)
-    page.locator(".answer").get_by_label("Citation 1").click()
-    expect(page.locator(".answer")).to_have_text("In Tromsø 1.")
-    first = llm_memory.query(FOUNDER).cited()[1]
-    expect(page.locator("mark")).to_have_js_property("textContent", first.text)
+def test_an_answer_is_slow_fails_and_is_rendered(visit, llm_memory, llm):
+    llm_memory.add(KEY, id="key", timestamp="2024-05-01", metadata={"team": "red"})
+    llm_memory.add("The spare key was in the shed.", id="old", timestamp="2019-05-01")
+    llm.on(ANSWERING, slow := SlowStream("There [1]. More.", delay=60, at_once=3))
+    page = visit(llm_memory, "ask?since=2024-01-01")
+    page.clock.install()
+    answer = page.locator(".answer")
+    cards = page.locator(".context > li", has_not_text="summary of a community")
+    enter(page, "Ask a question", "Where is the spare key?")
+    answer.get_by_label("Citation 1").click()
+    expect(page.locator("mark")).to_have_text(KEY)
+    page.clock.fast_forward(9000)
+    expect(answer).to_contain_text("The model is slow")
+    press(page, "Stop")
+    assert slow.disconnected.wait(30)
 
     llm.on(ANSWERING, HttpError(500))
-    enter(page, "Ask a question", "Who conducts the Harbour Choir?")
-    expect(page.locator(".answer").get_by_role("alert")).to_be_visible()
-    expect(page.get_by_label("Evidence chain")).to_contain_text("Moira Keane")
+    press(page, "Try again")
+    expect(answer.get_by_role("alert")).to_contain_text("500")
+    llm.on(ANSWERING, MARKDOWN)
+    press(page, "Try again")
+    expect_markdown(answer)
+    expect(cards).to_have_count(1)
+
+    press(page, "Clear filters")
+    expect(cards).to_have_count(2)
+    enter(page, "With metadata", "team = red")
+    expect(cards).to_have_text([re.compile("anvil")])
+    enter(page, "With metadata", "")
+    expect(cards).to_have_count(2)
+    enter(page, "Only in", "ol")
+    expect(cards).to_have_text([re.compile("shed")])
+    enter(page, "Ask a question", "Where is the spare key of Quentin Zorblat?")
+    expect(page.get_by_label("What memory lacks")).to_contain_text("Zorblat")
 
 
-def test_a_long_source_shows_a_window_counted_in_code_points(visit, memory):
-    filler = "🌊 𝒲aves roll in, and then they roll out again. " * 400
-    memory.add(
-        f"{filler}\n\n# Keys\n\nThe spare key is under the anvil.\n\n# Sea\n\n{filler}", id="a"
-    )
-    question = "Where is the spare key?"
-    page = visit(memory)
-    enter(page, "Ask a question", question)
-    press(page, "Citation 1")
-    mark, text = page.locator("mark"), page.locator("#reader .text")
-    expect(mark).to_have_js_property("textContent", memory.query(question).passages[0].text)
-    expect(mark).to_be_in_viewport()
-    shown = len(text.text_content())
-    assert shown < len(filler) / 2
-    press(page, "Show earlier text")
-    assert len(text.text_content()) > shown
-    assert text.text_content() in memory.source("a").text
+@on_one_store
+def test_the_reader_finds_its_way_in_a_long_text(visit, memory, tmp_path):
+    filler = "🌊 𝒲aves roll *in* &amp; out.\n\n" * 500
+    rows = "".join(f"| Buoy {n} | {'deep ' * 20} |\n" for n in range(200))
+    table = f"| Name | Depth |\n|---|---|\n{rows}"
+    text = f"{filler}# Keys\n\n{KEY}\n\n# Buoys\n\n{table}\n# End\n\nFin."
+    memory.add(text, id="a")
+    page = visit(memory, "ask?q=Where+is+the+spare+key")
+    page.locator(".context").get_by_label("Citation 1", exact=True).click()
+    reader, marks = page.locator("#reader"), page.locator("mark")
+    expect(marks).to_have_text(["Keys", KEY])
+    expect(marks.last).to_be_in_viewport()
+    expect(reader).not_to_contain_text("Fin.")
+
+    page.get_by_label("Find in this text").fill("buoy  19")
+    expect(reader.get_by_role("status")).to_have_text("1 of 11")
+    press(page, "Previous match")
+    expect(reader.locator("tr:has(.current)")).to_contain_text("Buoy 199")
+    expect(reader.locator(".current")).to_be_in_viewport()
+    expect(reader.locator("table:has(.current) th")).to_have_text(["Name", "Depth"])
+    page.get_by_label("Go to").select_option(label="Keys")
+    expect(reader.get_by_text(KEY)).to_be_in_viewport()
 
     memory.add("The spare key was lost.", id="a")
     page.reload()
     expect(page.get_by_text("This source has changed")).to_be_visible()
-    expect(mark).to_have_count(0)
+    expect(marks).to_have_count(0)
+
+    deck = Presentation()
+    for title in ("Tides", "Seals"):
+        deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = title
+    deck.save(path := tmp_path / "talk.pptx")
+    memory.ingest(path)
+    turn_to(page, "Sources")
+    page.get_by_role("link", name="talk.pptx").click()
+    expect(reader.locator(".page")).to_have_text(["slide 1", "slide 2"])
 
 
+@on_one_store
 def test_markup_stays_text_and_any_name_works(visit, llm_memory, llm):
     space, id = f"a/b?c#d%2F é {MARKUP}", f"x/../y?#%20{MARKUP}"
     llm.extract_with(
@@ -106,6 +179,7 @@ def test_markup_stays_text_and_any_name_works(visit, llm_memory, llm):
     llm.on(ANSWERING, MARKUP)
     llm.on(CHATTING, MARKUP)
     llm_memory.add(f"Mira Holt wrote {MARKUP} in Oslo.", space, id=id, title=MARKUP)
+    llm_memory.add("Two dots, which a browser would resolve in a path.", space, id="..")
     page = visit(llm_memory)
 
     def expect_as_text(selector):
@@ -115,129 +189,151 @@ def test_markup_stays_text_and_any_name_works(visit, llm_memory, llm):
 
     enter(page, "Ask a question", "What did Mira Holt write?")
     expect_as_text(".answer")
-    press(page, "Citation 1")
-    expect_as_text("mark")
-    turn_to(page, "Explore")
-    enter(page, "Find an entity by name", "Mira Holt")
     expect_as_text(".facts")
+    page.get_by_label("Citation 1").last.click()
+    expect_as_text("mark")
+    turn_to(page, "Chat")
+    enter(page, "Write a message", MARKUP)
+    expect_as_text("[role=log] .message.assistant")
     turn_to(page, "Sources")
+    press(page, "Delete ..")
+    press(page, "Delete")
+    expect(page.locator(".sources li")).to_have_count(1)
     expect_as_text(".sources")
-    page.get_by_role("button", name="Delete").click()
+    press(page, f"Delete {MARKUP}")
     expect_as_text("dialog")
     press(page, "Delete")
     expect(page.locator(".sources")).to_have_count(0)
-    assert llm_memory.sources(space) == []
-    turn_to(page, "Chat")
-    enter(page, "Write a message", MARKUP)
-    expect_as_text(".message:not(.user)")
+    assert llm_memory.files(space).total == 0 < llm_memory.status(space).sources
 
 
-def test_the_tree_leads_to_an_entity_with_dated_facts(visit, llm_memory, llm):
-    homes = {"Oslo": "2019", "Bergen": "May 2024"}
+def test_uploads_are_the_servers_state_and_sources_are_managed(visit, llm_memory, open_memory, llm):
+    llm.on(EXTRACTION, HttpError(401))
+    page = visit(llm_memory)
+    press(page, "New space")
+    enter(page, "Name", "  team ")
+    page.route("**/files?name=note-0.txt", lambda route: route.abort(), times=1)
+    notes = {f"note-{n}.txt": f"Ada{n} Voss sends apples." for n in range(9)}
+    rows = "".join(f'{{"id": "r{n}", "title": "Row {n}", "text": "Pear."}}\n' for n in range(52))
+    add_files(page, {"old.doc": "\0", "rows.jsonl": rows} | notes)
+    expect(page.locator(".sources .learning")).to_have_count(10)
+    expect(page.get_by_role("alert")).to_contain_text("Held up")
+    expect(page.locator("#work")).to_have_text("Learning from 10")
+    page.close()
+    llm_memory.close()
 
-    def extract(text):
-        city = next(city for city in homes if city in text)
-        fact = RawFact("Mira Holt", "lives in", city, "residence", homes[city])
-        return Extraction({"Mira Holt": "Person", city: "Place"}, [fact])
+    (memory := open_memory()).resume()
+    page = visit(memory, "sources?space=team")
+    listed = page.locator(".sources li")
+    expect(page.locator(".sources .ready")).to_have_count(10)
+    expect(listed.first).to_contain_text(re.compile("old.doc.*Failed.*DOCX"))
+    page.get_by_label("Order").select_option("name")
+    expect(listed.last).to_contain_text("rows.jsonl")
+    page.get_by_role("link", name="rows.jsonl").click()
+    page.get_by_role("link", name="Next").click()
+    expect(listed).to_have_count(2)
+    page.go_back()
+    page.get_by_label("Select this page").check()
+    press(page, "Select all 52")
+    expect(page.locator(".selection")).to_contain_text("52 selected")
+    page.go_back()
+    page.get_by_label("Search by name").fill("row 51")
+    expect(listed).to_have_text([re.compile("Row 51.*in rows.jsonl")])
 
-    llm.extract_with(extract)
-    llm_memory.add(["Mira Holt moved to Oslo in 2019.", "Mira Holt moved to Bergen in May 2024."])
-    page = visit(llm_memory, "explore")
-    tree = page.get_by_label("Communities")
-    tree.locator("summary").first.press("Enter")
-    tree.get_by_role("link", name="Mira Holt").press("Enter")
-    expect(page.locator("h1")).to_have_text("Mira Holt")
-    expect(page.locator(".facts li", has_text="Bergen")).to_contain_text("since 2024-05")
-    expect(page.locator(".facts .superseded")).to_contain_text("Oslo")
-    page.locator(".facts .superseded .evidence a").click()
-    expect(page.locator("mark")).to_have_text("Mira Holt moved to Oslo in 2019.")
-    page.get_by_label("Neighbours").get_by_label("Bergen").click()
-    expect(page.locator("h1")).to_have_text("Bergen")
-    enter(page, "Find an entity by name", "Nobody")
-    expect(page.get_by_role("alert")).to_contain_text("No entity is called 'Nobody'")
-
-
-def test_only_a_part_of_a_large_space_is_drawn(visit, memory):
-    names = [f"{a}{b}ra {b.upper()}{a.lower()}ndo" for a in "BDFGKLMNPT" for b in "aeiou"]
-    memory.add([f"Mira Holt hired {name}." for name in names])
-    page = visit(memory, "explore?entity=Mira+Holt")
-    expect(page.locator(".facts li")).to_have_count(30)
-    assert page.locator(".pill").count() < 20
-    press(page, "Show more facts")
-    expect(page.locator(".facts li")).to_have_count(len(names))
-
-    turn_to(page, "Sources")
-    expect(page.locator(".sources li")).to_have_count(25)
-    press(page, "Older")
-    expect(page.get_by_role("button", name="Newer")).to_be_visible()
-    expect(page.get_by_role("button", name="Older")).to_have_count(0)
+    page.get_by_label("Search by name").fill("note")
+    expect(listed).to_have_count(9)
+    page.get_by_label("Select this page").check()
+    page.get_by_label("Select note-3.txt").uncheck()
+    press(page, "Delete these")
+    page.keyboard.press("Escape")
+    assert memory.files("team").total == 11
+    press(page, "Delete these")
+    press(page, "Delete")
+    expect(listed).to_have_text([re.compile("note-3.txt")])
+    press(page, "Delete this space")
+    press(page, "Delete the space")
+    expect(page.locator("#space option")).to_have_text(["default"])
+    assert memory.spaces() == []
 
 
-def test_a_conversation_is_cited_stopped_and_kept(visit, llm_memory, llm):
-    llm_memory.add("The spare key is under the anvil.", id="key")
-    llm.on(CHATTING, "Under the anvil [1].")
-    page = visit(llm_memory, "chat")
-    enter(page, "Write a message", "Where is the spare key?")
-    press(page, "Citation 1")
-    expect(page.locator("mark")).to_have_text("The spare key is under the anvil.")
-
-    llm.on(CHATTING, slow := SlowStream())
-    enter(page, "Write a message", "Go on.")
-    expect(page.locator(".message").last).to_contain_text("word")
-    press(page, "Stop")
-    expect(page.locator(".message").last).to_contain_text("interrupted")
-    assert slow.disconnected.wait(30)
+def test_a_slow_reply_is_rejoined_stopped_and_retried_in_place(visit, llm_memory, llm):
+    llm_memory.add(f"# Shed\n\nIt leaks.\n\n# Keys\n\n{KEY}", id="key")
+    may_begin = threading.Event()
+    slow = SlowStream("Under the anvil [1]. More.", delay=60, at_once=5)
+    llm.on(CHATTING, lambda _: may_begin.wait(30) and slow)
+    page = visit(llm_memory, "chat?id=c")
+    box, messages = page.get_by_label("Write a message"), page.locator(".message")
+    box.fill("Where is")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.type("the spare key?")
+    page.get_by_role("button", name="Send").dblclick()
+    expect(messages).to_have_text(["Where is\nthe spare key?", re.compile("Waiting for the model")])
+    enter(page, "Write a message", "Typed meanwhile")
+    may_begin.set()
+    expect(messages.last).to_contain_text("Under the anvil")
 
     page.reload()
-    expect(page.locator(".message")).to_have_count(4)
-    expect(page.get_by_label("Conversations")).to_contain_text("4 messages")
-    press(page, "Citation 1")
-    expect(page.locator("#reader .text")).to_have_text("The spare key is under the anvil.")
+    messages.last.get_by_label("Citation 1").click()
+    expect(page.locator("mark").last).to_have_text(KEY)
+    expect(box).to_have_value("Typed meanwhile")
+    assert not slow.disconnected.is_set()
+    press(page, "Stop")
+    expect(messages.last).to_contain_text("Stopped before its end")
+    assert slow.disconnected.wait(30)
+
+    llm.on(CHATTING, HttpError(500))
+    press(page, "Try again")
+    expect(messages.last.get_by_role("alert")).to_contain_text("500")
+    llm.on(CHATTING, MARKDOWN)
+    press(page, "Try again")
+    expect_markdown(page.get_by_role("log").locator(".message").last)
+    assert [each.status for each in llm_memory.conversation("c").messages()] == ["complete"] * 2
+    press(page, "Close the source")
+    page.reload()
+    messages.last.get_by_label("Citation 1").click()
+    expect(page.locator("mark")).to_have_text(["Keys", KEY])
 
 
-def test_a_chat_without_an_llm_says_how_to_get_one_and_keeps_the_message(visit, memory):
-    page = visit(memory, "chat")
+def test_conversations_and_the_profile_are_managed(visit, memory):
+    said = [
+        {"role": role, "content": f"{role} {n}"} for n in "12" for role in ("user", "assistant")
+    ]
+    memory.conversation("c").extend(said)
+    memory.profile().set("Lives in Oslo")
+    page = visit(memory, "chat?id=c")
+    messages = page.locator(".message")
     enter(page, "Write a message", "Hello")
     expect(page.get_by_role("alert")).to_contain_text("GRAPHMEM_LLM_MODEL")
     expect(page.get_by_label("Write a message")).to_have_value("Hello")
 
-
-def test_files_go_to_a_new_space_and_a_deleted_one_leaves_every_view(visit, memory):
-    page = visit(memory)
-    press(page, "New space")
-    enter(page, "Name", "team")
-    files = [file("key.txt", "The spare key is under the anvil."), file("old.doc", "\0")]
-    page.locator("[type=file]").set_input_files(files)
-    expect(page.get_by_role("status")).to_have_text("1 of 2 files ready, 1 failed")
-    expect(page.locator(".failed")).to_contain_text("DOCX")
-    turn_to(page, "Ask")
-    enter(page, "Ask a question", "Where is the spare key?")
-    expect(page.locator(".context")).to_contain_text("anvil")
-
-    turn_to(page, "Sources")
-    page.get_by_role("button", name="Delete").click()
-    page.keyboard.press("Escape")
-    assert memory.status("team").sources == 1
-    page.get_by_role("button", name="Delete").click()
+    press(page, "Fork from here")
+    expect(page.get_by_label("Conversations").get_by_text("4 messages")).to_have_count(2)
+    page.get_by_role("button", name="Roll back to here").nth(1).click()
+    press(page, "Roll back")
+    expect(messages).to_have_text(["user 1", "assistant 1"])
+    page.go_back()
+    expect(messages).to_have_count(4)
+    press(page, "Delete this conversation")
     press(page, "Delete")
-    expect(page.locator(".sources")).to_have_count(0)
-    turn_to(page, "Ask")
-    expect(page.get_by_text("Nothing here bears on that")).to_be_visible()
-    page.get_by_label("Space").select_option("default")
-    expect(page).to_have_url(re.compile("space=default"))
+    expect(messages).to_have_count(0)
+    assert [each.messages for each in memory.conversations()] == [2]
+
+    page.get_by_role("link", name="What is known about you").click()
+    press(page, "Edit Lives in Oslo")
+    enter(page, "Entry", "Lives in Rome")
+    expect(page.locator(".profile")).to_contain_text("Lives in Rome")
+    enter(page, "Add to the profile", "Likes tea")
+    expect(page.locator(".profile li")).to_have_count(2)
+    press(page, "Erase Lives in Rome")
+    expect(page.locator(".profile li")).to_have_count(1)
+    assert [each.text for each in memory.profile().entries()] == ["Likes tea"]
 
 
-def test_deleting_a_source_called_dot_dot_does_not_delete_its_space(visit, memory):
-    memory.add([{"id": "..", "text": "Two dots."}, {"id": "kept", "text": "Keep this."}])
-    page = visit(memory, "sources")
-    press(page, "Delete ..")
-    press(page, "Delete")
-    expect(page.get_by_role("alert")).to_contain_text("command line")
-    assert memory.status().sources == 2
-
-
-def test_a_key_is_asked_for_and_can_be_forgotten(visit, memory):
-    memory.add("The spare key is under the anvil.", "team")
+@on_one_store
+def test_a_key_is_asked_for_and_a_reader_is_offered_no_change(visit, memory):
+    memory.add(KEY, "team", id="key")
+    memory.conversation("c", "team").extend(["Hello", {"role": "assistant", "content": "Hi"}])
+    memory.profile("team").set("Likes tea")
     memory.add("Private.", "other")
     key = memory.create_key("team", read_only=True)
     page = visit(memory, "sources")
@@ -245,14 +341,12 @@ def test_a_key_is_asked_for_and_can_be_forgotten(visit, memory):
     expect(page.get_by_text("That key was not accepted")).to_be_visible()
     enter(page, "Key", key)
     expect(page.locator("#space option")).to_have_text(["team"])
-    page.get_by_role("button", name="Delete").click()
-    press(page, "Delete")
-    expect(page.get_by_role("alert")).to_be_visible()
-    assert memory.status("team").sources == 1
+    for place, text in {"sources": "key", "chat?id=c": "Hi", "chat?show=profile": "tea"}.items():
+        page.evaluate("place => location.hash = place", place)
+        expect(page.locator("main")).to_contain_text(text)
+        expect(page.get_by_role("button")).to_have_text(["Forget key"])
 
-    page.reload()
-    expect(page.locator(".sources")).to_contain_text("anvil")
     press(page, "Forget key")
     expect(page.get_by_text("This service needs a key")).to_be_visible()
     press(page, "Cancel")
-    expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_text("You need a key to use this service.Try again")

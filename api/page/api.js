@@ -3,6 +3,8 @@
 import { key, replaceKey } from "./key.js";
 import { queryString } from "./route.js";
 
+const CUT_OFF = "The connection to the service was lost.";
+
 class ApiError extends Error {
   constructor(message, status) {
     super(message);
@@ -31,9 +33,17 @@ export const ifMissing = (value) => (error) => {
 
 /** One space. A path is a list of segments, each of which may be any text. */
 export class Space extends EventTarget {
+  // As last seen, after which the space tells of "progress".
+  status = null;
+  work = { indexing: 0, learning: 0 };
+
   constructor(name) {
     super();
     this.name = name;
+  }
+
+  get isBusy() {
+    return this.work.indexing + this.work.learning > 0;
   }
 
   /** Whether the key can add, delete and chat here. */
@@ -49,6 +59,21 @@ export class Space extends EventTarget {
   /** A list in `params` is sent as a repeated parameter, and a null is left out. */
   async get(path, params, signal) {
     return (await request(this.#url(path, params), { signal })).json();
+  }
+
+  /** A response for `events`. */
+  stream(path, signal) {
+    return request(this.#url(path), { signal });
+  }
+
+  /** All pages of a listing of files. */
+  async allFiles(params, signal) {
+    const files = [];
+    for (let page; !page || (page.files.length && files.length < page.total);) {
+      page = await this.get(["files"], { ...params, offset: files.length, limit: 1000 }, signal);
+      files.push(...page.files);
+    }
+    return files;
   }
 
   post(path, value = {}, signal) {
@@ -81,10 +106,11 @@ export class Space extends EventTarget {
 }
 
 /** The server-sent events of a response, up to "done". An "error" or an early end is thrown. */
-export async function* events(response) {
+export async function* events(response, { mayBeEmpty = false } = {}) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let read; !(read = await reader.read()).done;) {
+  const next = () => reader.read().catch(() => Promise.reject(new ApiError(CUT_OFF)));
+  for (let read; !(read = await next()).done;) {
     const blocks = (rest + read.value).split("\n\n");
     rest = blocks.pop();
     for (const block of blocks) {
@@ -96,7 +122,7 @@ export async function* events(response) {
       if (type === "done") return;
     }
   }
-  throw new ApiError("The reply was cut off.");
+  if (!mayBeEmpty) throw new ApiError(CUT_OFF);
 }
 
 function segment(text) {
@@ -120,8 +146,9 @@ async function request(url, options = {}) {
   });
   if (response.ok) return response;
   if (response.status === 401) {
-    if (await replaceKey(used)) return request(url, options);
-    throw new ApiError("You need a key to use this service.", 401);
+    if (!(await replaceKey(used))) throw new ApiError("You need a key to use this service.", 401);
+    if (service.models) connect().catch(() => null); // the new key may do other things
+    return request(url, options);
   }
   const body = await response.json().catch(() => null); // a proxy's error is not JSON
   throw new ApiError(

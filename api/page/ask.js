@@ -1,45 +1,67 @@
 // The view that asks a question, and shows the answer with its evidence.
 
-import { events, ifMissing } from "./api.js";
-import { chainGraph } from "./chain.js";
-import { empty, failure, field, fill, form, h, put, section } from "./dom.js";
-import { count, day, joined, passageTitle, preview } from "./format.js";
-import { byNumber, citation, factList, nothingYet, withCitations } from "./parts.js";
-import { openSource } from "./reader.js";
+import { events, ifMissing, service } from "./api.js";
+import { empty, failure, field, fill, form, h, refill, section } from "./dom.js";
+import { evidence } from "./evidence.js";
+import { filters, searchOptions } from "./filters.js";
+import { count } from "./format.js";
+import { byNumber, nothingYet } from "./parts.js";
 import { go, here, href } from "./route.js";
-
-let hasModel = true; // until the service says otherwise
+import { writing } from "./writing.js";
 
 export function askView(space) {
   const input = field("Ask a question", { type: "search" });
+  const narrowing = filters(space, () => arriveAt(params.q));
   const results = h("div", { class: "stack" });
-  const ask = (question) => fill(results, (signal) => answer(space, question, signal));
-  const submit = () =>
-    input.value === here().q ? ask(input.value) : go("ask", space.name, { q: input.value });
-  const bar = form(
-    { class: "bar", role: "search" },
-    submit,
-    input,
-    h("button", { class: "primary" }, "Ask"),
-  );
-  let asked = null;
+  let params = {};
+  let asked = null; // the address whose answer is shown
 
-  function show({ q }) {
-    if (q && q !== asked) ask((input.value = asked = q));
-    if (!asked) fill(results, (signal) => welcome(space, signal));
-    if (!q) input.focus();
+  const ask = () => fill(results, (signal) => answer(space, params, signal, ask));
+  const greet = () => refill(results, (signal) => welcome(space, params, signal));
+  const arriveAt = (q) => go("ask", space.name, { q, ...narrowing.values() });
+
+  function submit() {
+    const { view, space: name, ...present } = here();
+    const wanted = href("ask", name, { q: input.value, ...narrowing.values() });
+    if (wanted === href("ask", name, present)) ask();
+    else arriveAt(input.value);
   }
 
-  return { element: h("div", { class: "view" }, bar, results), show };
+  function show(next) {
+    const address = href("ask", space.name, next);
+    // What is being typed stays when only a filter changes.
+    if (next.q !== params.q) input.value = next.q ?? "";
+    narrowing.show((params = next));
+    if (!params.q && !narrowing.element.contains(document.activeElement)) input.focus();
+    if (address === asked) return null;
+    asked = address;
+    return params.q?.trim() ? ask() : greet();
+  }
+
+  const element = h(
+    "div",
+    { class: "view" },
+    form(
+      { role: "search" },
+      submit,
+      h("div", { class: "bar" }, input, h("button", { class: "primary" }, "Ask")),
+      narrowing.element,
+    ),
+    results,
+  );
+  space.addEventListener("progress", () => element.isConnected && !params.q && greet());
+  return { element, show };
 }
 
-async function welcome(space, signal) {
-  const [largest] = await space.get(["communities"], { limit: 1 }, signal).catch(ifMissing([]));
-  if (!largest) return nothingYet(space);
+async function welcome(space, params, signal) {
+  const status = await space.get([], {}, signal).catch(ifMissing(null));
+  if (!status?.sources) return nothingYet(space);
+  const [largest] = await space.get(["communities"], { limit: 1 }, signal);
   const ideas = [
     "What are the main themes?",
-    ...largest.entities.slice(0, 2).map(({ name }) => `What is known about ${name}?`),
+    ...(largest?.entities ?? []).slice(0, 2).map(({ name }) => `What is known about ${name}?`),
   ];
+  const idea = (q) => h("li", {}, h("a", { href: href("ask", space.name, { ...params, q }) }, q));
   return empty(
     "Ask what this space knows",
     h(
@@ -47,43 +69,42 @@ async function welcome(space, signal) {
       {},
       "An answer may lie across several documents. You will see the chain that joins them, and every passage in its source.",
     ),
-    h(
-      "ul",
-      { class: "chips" },
-      ideas.map((q) => h("li", {}, h("a", { href: href("ask", space.name, { q }) }, q))),
-    ),
+    largest && h("ul", { class: "chips" }, ideas.map(idea)),
   );
 }
 
-async function answer(space, question, signal) {
-  const response = await query(space, question, signal).catch(ifMissing(null));
+async function answer(space, { q, ...narrowed }, signal, again) {
+  const stopping = new AbortController();
+  const hasModel = service.models.length > 0;
+  const response = await searchOptions(space, narrowed, signal)
+    .then((options) => ({ ...options, query: q, stream: true, answer: hasModel }))
+    .then((query) => space.post(["query"], query, AbortSignal.any([signal, stopping.signal])))
+    .catch(ifMissing(null));
   if (!response) return nothingYet(space);
   const stream = events(response);
   const result = (await stream.next()).value.data;
-  const notes = result.notes.map((note) => h("p", { class: "notice" }, note));
+  const gaps = gapsIn(space, result);
   if (!result.found) {
-    return empty(
-      "Nothing here bears on that",
-      ...notes,
-      h("p", {}, "Try other words or a name, or pick another space."),
-    );
+    const advice = Object.keys(narrowed).length
+      ? "The filters may leave out what you are looking for."
+      : "Try other words or a name, or pick another space.";
+    return empty("Nothing here bears on that", gaps, h("p", {}, advice));
   }
   const cited = byNumber([...result.facts, ...result.communities, ...result.passages]);
-  const lead = hasModel ? written(space, stream, cited) : withoutModel();
-  return [lead, ...notes, evidence(space, result)];
+  const lead = hasModel ? written(space, stream, cited, stopping, again) : withoutModel();
+  return [gaps, lead, await evidence(space, result)];
 }
 
-/** A service without an LLM refuses to answer, but takes the same question for its context. */
-async function query(space, question, signal) {
-  const send = (answer) => space.post(["query"], { query: question, stream: true, answer }, signal);
-  try {
-    return await send(hasModel);
-  } catch (error) {
-    if (error.status !== 422 || !hasModel) throw error;
-    const response = await send(false);
-    hasModel = false;
-    return response;
-  }
+/** What memory lacks, or what was done about that. */
+function gapsIn(space, { notes, respelled }) {
+  const { indexing } = space.work;
+  const gaps = [
+    ...notes,
+    ...Object.entries(respelled).map(([typed, meant]) => `“${typed}” was read as “${meant}”.`),
+    indexing > 0 && `Still being indexed, and so not yet searched: ${count(indexing, "item")}.`,
+  ].filter(Boolean);
+  const lines = gaps.map((gap) => h("li", {}, gap));
+  return gaps.length > 0 && h("ul", { class: "gaps", "aria-label": "What memory lacks" }, lines);
 }
 
 const withoutModel = () =>
@@ -96,70 +117,21 @@ const withoutModel = () =>
   );
 
 /** The answer's card, which fills as the model writes. */
-function written(space, stream, cited) {
-  const element = h("div", {
-    class: "card answer text",
-    dir: "auto",
-    "aria-live": "polite",
-    "aria-busy": "true",
-  });
+function written(space, stream, cited, stopping, again) {
+  const draft = writing(space, () => stopping.abort());
+  const card = h("div", { class: "card answer", "aria-live": "polite" }, draft.element);
   async function follow() {
     let text = "";
     for await (const { type, data } of stream) {
-      if (type === "token") put(element, withCitations(space, (text += data), cited));
+      if (type === "token") draft.show((text += data), cited);
+      if (type === "done" && data.truncated) {
+        card.append(h("p", { class: "notice" }, "The model reached its length limit here."));
+      }
     }
   }
+  const stopped = new Error("The answer was stopped.");
   follow()
-    .catch((error) => element.append(failure(error)))
-    .finally(() => element.removeAttribute("aria-busy"));
-  return section("Answer", element);
+    .catch((error) => card.append(failure(stopping.signal.aborted ? stopped : error, again)))
+    .finally(draft.end);
+  return section("Answer", card);
 }
-
-function evidence(space, result) {
-  const [passages, topics] = [result.passages, result.communities].map((items) =>
-    items.filter((item) => item.citation),
-  );
-  const facts = result.facts.filter((fact) => fact.citation);
-  const cards = [
-    ...passages.map((passage) => passageCard(space, passage)),
-    ...topics.map((topic) => topicCard(space, topic)),
-  ];
-  return [
-    passages.length > 0 && section("Evidence chain", chainGraph(space, result, passages)),
-    section(
-      joined("Context", count(result.context_tokens, "token")),
-      h("ol", { class: "context" }, cards),
-    ),
-    facts.length > 0 && section("Facts", factList(space, facts)),
-  ];
-}
-
-function passageCard(space, passage) {
-  const details = joined(
-    passage.location,
-    day(passage.timestamp),
-    passage.why.entity && `through ${passage.why.entity}`,
-  );
-  const card = contextCard(space, passage, passageTitle(passage), details, preview(passage.text));
-  card.addEventListener("click", (event) => {
-    if (!event.target.closest("button") && getSelection().isCollapsed) openSource(space, passage);
-  });
-  return card;
-}
-
-const topicCard = (space, topic) =>
-  contextCard(space, topic, topic.title, "summary of a community", topic.summary);
-
-const contextCard = (space, item, title, details, text) =>
-  h(
-    "li",
-    { class: "card" },
-    h(
-      "div",
-      { class: "row" },
-      citation(space, item),
-      h("h3", { dir: "auto" }, title),
-      h("span", { class: "muted" }, details),
-    ),
-    h("p", { class: "quote", dir: "auto" }, text),
-  );

@@ -1,23 +1,60 @@
 // The evidence chain: from the question to passages, and on through the names that they share.
 
-import { svg } from "./dom.js";
+import { h, put, svg } from "./dom.js";
 import { canvas, caption, curve, figure, fit, pill } from "./drawing.js";
 import { joined, passageTitle } from "./format.js";
-import { entityHref } from "./parts.js";
-import { openSource } from "./reader.js";
+import { citation, entityHref } from "./parts.js";
+import { toSource } from "./reader.js";
 
 const [MARGIN, START, ROW] = [14, 64, 54];
 const [CARD, PILL, GAP] = [176, 148, 20];
-const COLUMNS = 3;
+const SMALLEST_SCALE = 0.85;
 const STEP = CARD + PILL + 2 * GAP;
 const TOP = MARGIN + ROW / 2;
 const LEGEND =
   "Dashed: a passage that matches the question. Solid: one that is reached through a shared name.";
 
+/** It has as many columns as fit, and is a list where not even two do. */
 export function chainGraph(space, result, passages) {
+  const element = h("div", {});
+  let drawn = null;
+  function redraw() {
+    const room = element.clientWidth / SMALLEST_SCALE - START - CARD - MARGIN;
+    const columns = Math.min(3, Math.max(1, 1 + Math.floor(room / STEP)));
+    if (!element.isConnected || columns === drawn) return;
+    drawn = columns;
+    put(element, columns > 1 ? graph(space, result, passages, columns) : list(space, passages));
+  }
+  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(element);
+  return element;
+}
+
+function list(space, passages) {
+  const step = ({ passage, via, children }) =>
+    h(
+      "li",
+      {},
+      h(
+        "div",
+        { class: "row" },
+        citation(space, passage),
+        h(
+          "div",
+          {},
+          passageTitle(passage),
+          via && h("span", { class: "muted" }, ` through ${via}`),
+        ),
+      ),
+      children.length > 0 && h("ol", {}, children.map(step)),
+    );
+  const attributes = { class: "card steps", "aria-label": "Evidence chain" };
+  return h("ol", attributes, forest(passages).map(step));
+}
+
+function graph(space, result, passages, columns) {
   const chains = forest(passages);
   for (let node = chains[0]; node; node = node.children[0]) node.emphasis = "best";
-  const roots = chains.flatMap((chain) => [chain, ...wrap(chain)]);
+  const roots = chains.flatMap((chain) => [chain, ...wrap(chain, columns)]);
   let rows = 0;
   let width = 0;
 
@@ -79,12 +116,12 @@ function forest(passages) {
 }
 
 /** Cuts a chain at the last column, and gives the rest as chains that repeat their first passage. */
-function wrap(node, column = 1) {
-  if (column < COLUMNS) return node.children.flatMap((child) => wrap(child, column + 1));
+function wrap(node, columns, column = 1) {
+  if (column < columns) return node.children.flatMap((child) => wrap(child, columns, column + 1));
   if (!node.children.length) return [];
   const rest = { ...node, repeated: true };
   node.children = [];
-  return [rest, ...wrap(rest)];
+  return [rest, ...wrap(rest, columns)];
 }
 
 /** What a passage says of the entity that it leads to. */
@@ -106,17 +143,12 @@ function card(space, { passage, x, y, emphasis, repeated }) {
   const title = passageTitle(passage);
   const reason =
     joined(...passage.why.terms) || (passage.why.entity ? "shares a name" : "close in meaning");
-  const open = (event) => {
-    event.preventDefault();
-    openSource(space, passage);
-  };
   return svg(
     "a",
     {
       class: repeated ? "node repeated" : `node ${emphasis}`,
-      href: "#",
+      ...toSource(space, passage),
       "aria-label": `${passage.citation}: ${title}`,
-      onclick: open,
     },
     svg("title", {}, title),
     svg("rect", { x, y: y - 22, width: CARD, height: 44, rx: 9 }),

@@ -2,7 +2,7 @@
 
 import { button, form, h } from "./dom.js";
 
-export function askFor({ title, text, action, input, danger }) {
+export function askFor({ title, text, body, action, input, danger }) {
   return new Promise((resolve) => {
     const close = (value) => {
       dialog.close();
@@ -17,6 +17,7 @@ export function askFor({ title, text, action, input, danger }) {
         () => close(input ? input.value : true),
         h("h2", {}, title),
         h("p", {}, text),
+        body,
         input,
         h(
           "div",

@@ -21,26 +21,55 @@ function build(element, attributes, children) {
   return put(element, children);
 }
 
+/** Like `put`, but nodes that would come out the same stay, and so keep focus and clicks. */
+export function patch(element, ...children) {
+  const wanted = put(document.createDocumentFragment(), children);
+  wanted.normalize();
+  morph(element, wanted);
+  return element;
+}
+
+function morph(element, wanted) {
+  const [before, after] = [[...element.childNodes], [...wanted.childNodes]];
+  after.forEach((node, at) => {
+    const old = before[at];
+    if (old?.type === "checkbox") old.checked = old.defaultChecked = node.checked;
+    if (!old) element.append(node);
+    else if (isContainerLike(old, node)) morph(old, node);
+    else if (!old.isEqualNode(node)) old.replaceWith(node);
+  });
+  for (const old of before.slice(after.length)) old.remove();
+}
+
+/** A control with another label does another thing, so it is never kept for that. */
+const isContainerLike = (old, node) =>
+  old instanceof Element &&
+  !old.matches("a, button, input") &&
+  old.cloneNode().isEqualNode(node.cloneNode());
+
 const loads = new WeakMap();
 
 /** Show what `load(signal)` gives, or why it failed. A later load of the element cancels it. */
-export async function fill(element, load) {
+export async function fill(element, load, show = put) {
   loads.get(element)?.abort();
   const controller = new AbortController();
   loads.set(element, controller);
-  element.setAttribute("aria-busy", "true");
+  if (show === put || !element.firstChild) element.setAttribute("aria-busy", "true");
   let content;
   try {
     content = await load(controller.signal);
   } catch (error) {
-    content = failure(error, () => fill(element, load));
+    content = failure(error, () => fill(element, load, show));
   }
   if (controller.signal.aborted) return;
-  put(element, content).removeAttribute("aria-busy");
+  show(element, content).removeAttribute("aria-busy");
 }
 
+/** `fill` for what is loaded again and again, while someone may be using it. */
+export const refill = (element, load) => fill(element, load, patch);
+
 export function failure(error, retry) {
-  const mayPass = retry && ![404, 413, 422].includes(error.status);
+  const mayPass = retry && ![403, 404, 413, 422].includes(error.status);
   return h(
     "p",
     { class: "failure", role: "alert" },

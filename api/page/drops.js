@@ -1,19 +1,21 @@
 // Files and folders dropped anywhere on the page.
 
 /** Calls `receive` with a list of {name, file}; a file in a folder is named by its path. */
-export function onDroppedFiles(receive) {
+export function onDroppedFiles(isWelcome, receive) {
   const hint = (shown) => document.body.classList.toggle("dropping", shown);
   const hasFiles = (event) => event.dataTransfer.types.includes("Files");
   addEventListener("dragover", (event) => {
     if (!hasFiles(event)) return;
     event.preventDefault();
-    hint(true);
+    if (isWelcome()) hint(true);
+    else event.dataTransfer.dropEffect = "none";
   });
   addEventListener("dragleave", (event) => event.relatedTarget || hint(false));
   addEventListener("drop", async (event) => {
     if (!hasFiles(event)) return;
     event.preventDefault();
     hint(false);
+    if (!isWelcome()) return;
     const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry());
     receive(await filesOf(entries.filter(Boolean)));
   });

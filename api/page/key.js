@@ -8,7 +8,8 @@ let asking = null;
 
 export const key = () => sessionStorage.getItem(ITEM);
 
-export const forgetKey = () => sessionStorage.removeItem(ITEM);
+/** With all that was typed under it. */
+export const forgetKey = () => sessionStorage.clear();
 
 /** Whether there is now a key other than the refused one. Requests share one dialog. */
 export async function replaceKey(refused) {
@@ -20,7 +21,12 @@ export async function replaceKey(refused) {
 async function askForKey(refused) {
   const given = await askFor({
     title: refused ? "That key was not accepted" : "This service needs a key",
-    text: ["Whoever runs it can make one with ", h("code", {}, "graphmem keys create"), "."],
+    text: [
+      refused && "It may be mistyped, or it was revoked. ",
+      "Whoever runs the service can make one with ",
+      h("code", {}, "graphmem keys create"),
+      ".",
+    ],
     input: field("Key", { type: "password", pattern: "\\s*[!-~]+\\s*" }),
     action: "Continue",
   });

@@ -2,8 +2,8 @@
 
 import { empty, h } from "./dom.js";
 import { clip, clipStart, day, entityName, validity } from "./format.js";
-import { openSource, toSource } from "./reader.js";
-import { go, href } from "./route.js";
+import { toSource } from "./reader.js";
+import { href } from "./route.js";
 
 export const entityHref = (space, entity) => href("explore", space.name, { entity });
 
@@ -46,26 +46,37 @@ export const sourceChips = (space, sources) =>
 export const byNumber = (items) =>
   new Map(items.filter((item) => item.citation).map((item) => [item.citation, item]));
 
-/** The button for a cited passage, fact or community, or for a stored reply's bare source ids. */
-export function citation(space, item) {
+/** The attributes of a link to a passage, a fact or a community, or to a stored citation. */
+export function toCited(space, item) {
+  const community = "summary" in item ? item.id : item.community;
+  if (community) return { href: href("explore", item.space || space.name, { community }) };
   const quote = item.source_id ? item : (item.evidence?.[0] ?? { source_id: item.source_ids[0] });
-  const open = () =>
-    "summary" in item
-      ? go("explore", item.space || space.name, { community: item.id })
-      : openSource(space, { space: item.space, ...quote });
-  return h(
-    "button",
-    { class: "citation", "aria-label": `Citation ${item.citation}`, onclick: open },
-    `${item.citation}`,
-  );
+  return toSource(space, { space: item.space, span: item.span, ...quote });
 }
 
-/** A model's text, in which each known [number] opens its evidence. */
-export const withCitations = (space, text, cited) =>
-  text.split(/(\[\d+\])/).map((piece, at) => {
-    const item = at % 2 && cited.get(Number(piece.slice(1, -1)));
-    return item ? citation(space, item) : piece;
+export const citation = (space, item, label = `${item.citation}`, kind = "citation") =>
+  h(
+    "a",
+    { ...toCited(space, item), class: kind, "aria-label": `Citation ${item.citation}` },
+    label,
+  );
+
+const NUMBERS = /((?:\[\d{1,4}(?:\s*[,;]\s*\d{1,4})*\])+)/;
+const OPERAND = /(?:[\w)]|[=(*+] ?)$/;
+
+/**
+ * For `markdown`: outside code, each known [number] opens its evidence. Where it may be an index,
+ * as in arr[1], it keeps its brackets.
+ */
+export const citing = (space, cited) => (text, _, inCode) => {
+  if (inCode) return text;
+  return text.split(NUMBERS).map((piece, at, pieces) => {
+    const items = at % 2 ? piece.match(/\d+/g).map((number) => cited.get(Number(number))) : [];
+    if (!items.length || !items.every(Boolean)) return piece;
+    if (OPERAND.test(pieces[at - 1])) return citation(space, items[0], piece, null);
+    return items.map((item) => citation(space, item));
   });
+};
 
 export const factList = (space, facts) =>
   h(
@@ -96,10 +107,19 @@ function factRow(space, fact) {
   );
 }
 
-export const nothingYet = (space) =>
-  empty(
+/** In the place of what a space does not have, or not yet. */
+export function nothingYet(space) {
+  const toSources = (label, kind) =>
+    h("a", { class: kind, href: href("sources", space.name) }, label);
+  if (space.isBusy) {
+    return empty("This space is being indexed", toSources("See how far it has come", "button"));
+  }
+  if (space.status?.sources) return empty("There is nothing to show here yet");
+  return empty(
     "This space is empty",
-    h("p", {}, "Add a few documents, and graphmem links the people, places and things in them."),
-    space.mayWrite &&
-      h("a", { class: "button primary", href: href("sources", space.name) }, "Add files"),
+    space.mayWrite && [
+      h("p", {}, "Add a few documents, and graphmem links the people, places and things in them."),
+      toSources("Add files", "button primary"),
+    ],
   );
+}

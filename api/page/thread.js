@@ -1,112 +1,210 @@
-// One conversation: its latest messages, and replies as they are written.
+// One conversation. The service writes a reply in the background, so leaving does not stop it.
 
-import { events, ifMissing } from "./api.js";
-import { button, empty, failure, field, fill, form, h, put } from "./dom.js";
-import { clip, joined } from "./format.js";
-import { byNumber, withCitations } from "./parts.js";
+import { events, ifMissing, service } from "./api.js";
+import { composer } from "./composer.js";
+import { askFor } from "./dialogs.js";
+import { button, empty, failure, h, patch, put } from "./dom.js";
+import { newId } from "./ids.js";
+import { bubble, isShown } from "./messages.js";
+import { byNumber } from "./parts.js";
+import { go, replace } from "./route.js";
+import { writing } from "./writing.js";
 
-const PAGE = 50;
-const LONGEST = 20_000; // characters shown of one message
+const [PAGE, MOST] = [50, 10_000];
+const NONE = { messages: [], next: null };
+const RECONNECT_MILLISECONDS = 3000;
+const NEAR_END = 160; // pixels within which the window follows a reply
 
 export function thread(space, id) {
-  const path = (last) => ["conversations", id, last];
+  const path = (...rest) => ["conversations", id, ...rest];
   const log = h("div", { class: "stack", role: "log" });
+  const live = h("div", { class: "stack" }); // what is not stored yet
   const trouble = h("div", {});
-  const complain = (error) => put(trouble, failure(error));
-  const input = field("Write a message");
-  const send = h("button", { class: "primary" }, "Send");
-  const stop = button("Stop", () => space.post(path("interrupt")).catch(complain));
+  const header = h(
+    "header",
+    { class: "row end", hidden: true },
+    button("Delete this conversation", remove, "quiet risky"),
+  );
+  const box = composer(JSON.stringify(["typed", space.name, id]), say);
+  const closing = new AbortController();
+  let [messages, limit, isBusy, hasLoaded] = [[], PAGE, false, false];
 
-  async function page(from, signal) {
-    const { messages, next } = await space.get(
-      path("messages"),
-      { limit: PAGE, backwards: true, ...from },
-      signal,
-    );
-    const showEarlier = async () => earlier.replaceWith(...(await page({ start: next })));
-    const earlier =
-      next !== null && button("Show earlier messages", () => showEarlier().catch(complain), "link");
-    const said = messages.filter(
-      (message) => message.role !== "tool" && (message.content || message.error),
-    );
-    return [earlier, ...said.map((message) => bubble(space, message, message.citations))].filter(
-      Boolean,
-    );
+  const complain = (error, again) => put(trouble, failure(error, again));
+  const question = () => messages.findLast(({ role }) => role === "user");
+  const isUnanswered = () => {
+    const last = messages.at(-1);
+    return Boolean(question()) && (last.role !== "assistant" || last.tool_calls.length > 0);
+  };
+
+  /** Shows the log as it is stored, in the place of anything that was live. */
+  async function load() {
+    const wanted = { limit, backwards: true };
+    const page = await space.get(path("messages"), wanted, closing.signal).catch(ifMissing(NONE));
+    const said = (messages = page.messages).filter(isShown);
+    const bubbles = await Promise.all(said.map((each) => draw(each, each === said.at(-1))));
+    following(() => {
+      patch(log, [
+        page.next !== null && limit < MOST && button("Show earlier messages", showEarlier, "quiet"),
+        said.length ? bubbles : welcome(space),
+      ]);
+      put(live);
+    });
+    header.hidden = !space.mayWrite || page === NONE;
   }
 
-  async function say() {
-    if (send.hidden) return;
-    const message = input.value;
+  function draw(message, isLast) {
+    const actions = [
+      !isLast && ["Roll back to here", () => rollBack(message)],
+      ["Fork from here", () => fork(message)],
+    ];
+    const mayRetry = isLast && space.mayWrite && question() && retry;
+    return bubble(space, message, space.mayWrite ? actions.filter(Boolean) : [], mayRetry);
+  }
+
+  async function showEarlier() {
+    const below = document.documentElement.scrollHeight - scrollY;
+    limit = Math.min(MOST, limit + PAGE);
+    await load().catch(complain);
+    scrollTo(0, document.documentElement.scrollHeight - below);
+  }
+
+  /** One thing at a time: do `work`, and then catch up with the service. */
+  async function busily(work) {
+    if (isBusy) return;
+    box.setBusy((isBusy = true));
     put(trouble);
-    setWriting(true);
     try {
-      const response = await space.post(path("chat"), { message });
-      input.value = "";
-      log.querySelector(".empty")?.remove();
-      log.append(bubble(space, { role: "user", content: message }));
-      await follow(space, response, log);
+      await work();
+      await catchUp();
     } catch (error) {
-      complain(error);
+      put(live);
+      if (!closing.signal.aborted) complain(error, resume);
+      if (!error.status) setTimeout(() => element.isConnected && resume(), RECONNECT_MILLISECONDS);
     }
-    setWriting(false);
+    box.setBusy((isBusy = false));
+  }
+
+  const resume = () => busily(() => null);
+
+  /** A question without a reply may be getting one, for another tab or from before a reload. */
+  async function catchUp() {
+    await load();
+    if (!isUnanswered()) return;
+    await follow(() => space.stream(path("reply"), closing.signal));
+    await load();
+    if (isUnanswered() && space.mayWrite && service.models.length) {
+      const again = button("Get one", retry);
+      put(live, h("p", { class: "row notice" }, "This message has no reply.", again));
+    }
+  }
+
+  async function follow(request) {
+    const stop = () => space.post(path("interrupt")).catch(ifMissing(null)).catch(complain);
+    const draft = writing(space, space.mayWrite && stop);
+    const card = h("div", { class: "card message assistant" }, draft.element);
+    following(() => live.append(h("div", { class: "turn" }, card)));
+    try {
+      const response = await request();
+      for await (const { type, data } of events(response, { mayBeEmpty: true })) {
+        if (type === "draft") following(() => draft.show(data.content, byNumber(data.citations)));
+      }
+    } finally {
+      await draft.end();
+    }
+  }
+
+  /** After `prepare`, asks for a reply. Gives whether the service has the message. */
+  async function send(message, prepare) {
+    const { id: messageId, content, name } = message;
+    const said = { message: content, id: messageId, name: name || null, background: true };
+    let [isAccepted, error] = [false, null];
+    async function request() {
+      const response = await space.post(path("chat"), said, closing.signal);
+      isAccepted = true;
+      box.confirm();
+      space.changed();
+      return response;
+    }
+    await busily(async () => {
+      await prepare();
+      await follow(request).catch((failed) => (error = failed));
+    });
+    const isStored = messages.some((each) => each.id === messageId);
+    // A failure of the model is in the log, as the reply.
+    if (error?.status && (!isStored || isUnanswered())) complain(error);
+    space.changed();
+    return isAccepted || isStored;
+  }
+
+  async function say(content) {
+    const message = { id: newId("message"), role: "user", content, status: "complete" };
+    const isKept = await send(message, async () => {
+      log.querySelector(".empty")?.remove();
+      put(live, await bubble(space, message));
+      showEnd();
+    });
+    if (isKept) box.confirm();
+    else box.restore(content);
+  }
+
+  /** The question stays, and the new reply takes the place of the old one. */
+  const retry = () =>
+    send(question(), () => space.post(path("rollback"), { to: question().index }).then(load));
+
+  async function rollBack({ index }) {
+    const text = "All later messages will be erased, with what was learned from them.";
+    if (!(await askFor({ title: "Roll back?", text, action: "Roll back", danger: true }))) return;
+    await space.post(path("rollback"), { to: index }).then(load).catch(complain);
     space.changed();
   }
 
-  function setWriting(writing) {
-    [send.hidden, stop.hidden] = [writing, !writing];
-    input.focus();
+  function fork({ index }) {
+    const into = newId();
+    const open = () => go("chat", space.name, { id: into });
+    space.post(path("fork"), { into, at: index }).then(open, complain);
   }
 
-  setWriting(false);
-  fill(log, (signal) => page({}, signal).catch(ifMissing(welcome()))).then(() => showEnd(log));
-  return h(
+  async function remove() {
+    const title = "Delete this conversation?";
+    const text = "Its messages will be erased, with what was learned from them.";
+    if (!(await askFor({ title, text, action: "Delete", danger: true }))) return;
+    await space.delete(path()).then(() => replace("chat", space.name, { id: newId() }), complain);
+    space.changed();
+  }
+
+  const element = h(
     "div",
     { class: "thread" },
-    log,
+    header,
+    h("div", { class: "turns" }, log, live),
     trouble,
-    form({ class: "bar" }, say, input, send, stop),
+    space.mayWrite
+      ? box.element
+      : h("p", { class: "notice" }, "Your key can read conversations, but not take part in them."),
   );
-}
+  const showEnd = () => element.isConnected && scrollTo(0, document.documentElement.scrollHeight);
 
-async function follow(space, response, log) {
-  const draft = h("div", { class: "card message text", dir: "auto", "aria-busy": "true" });
-  log.append(draft);
-  let cited = [];
-  try {
-    for await (const { type, data } of events(response)) {
-      if (type === "token") draft.append(data);
-      if (type === "citations") cited = data;
-      if (type === "done") draft.replaceWith(bubble(space, data, cited));
-      showEnd(log);
-    }
-  } finally {
-    draft.removeAttribute("aria-busy");
-    if (!draft.textContent) draft.remove();
+  /** The window stays at the end through a change, unless the reader has scrolled away. */
+  async function following(change) {
+    const away = document.documentElement.scrollHeight - scrollY - innerHeight;
+    await change();
+    if (away < NEAR_END || !hasLoaded) showEnd();
+    hasLoaded = true;
   }
+
+  function show() {
+    hasLoaded = false;
+    box.focus();
+    resume();
+  }
+
+  return { id, element, show, close: () => closing.abort() };
 }
 
-function bubble(space, { role, name, content, status, error }, cited = []) {
-  const note = joined(name, role === "system" && role, status !== "complete" && status, error);
-  return h(
-    "div",
-    { class: `card message ${role === "user" ? "user" : ""}` },
-    note && h("p", { class: "muted" }, note),
-    h(
-      "div",
-      { class: "text", dir: "auto" },
-      withCitations(space, clip(content, LONGEST), byNumber(cited)),
-    ),
-  );
+function welcome(space) {
+  if (!space.mayWrite) return empty("Pick a conversation");
+  const text = service.models.length
+    ? "Replies cite what the space holds. What is said here is remembered in it too."
+    : ["Replies need an LLM: start the service with ", h("code", {}, "GRAPHMEM_LLM_MODEL"), "."];
+  return empty("Talk with this space", h("p", {}, text));
 }
-
-const showEnd = (log) => log.lastElementChild?.scrollIntoView({ block: "nearest" });
-
-const welcome = () =>
-  empty(
-    "Talk with this space",
-    h(
-      "p",
-      {},
-      "Replies need an LLM, and cite what the space holds. What is said here is remembered in it too.",
-    ),
-  );

@@ -118,17 +118,15 @@ def _caption(item: Any) -> str:
 def _command(memory: "Memory", space: str, conversation: "Conversation", line: str) -> None:
     match line.split():
         case ["/history"]:
-            for each in conversation.messages():
-                status = "" if each.status == "complete" else f" ({each.status})"
-                click.echo(inert(f"{each.index:>3} {each.role}{status}: {each.content}"))
+            show_history(conversation)
         case ["/undo"]:
             asked = [each.index for each in conversation.messages() if each.role == "user"]
             if not asked:
                 raise InvalidInput("There is no turn to take back.")
             kept = conversation.page(start=asked[-1], limit=1, backwards=True).next
-            _roll_back(conversation, -1 if kept is None else kept)
+            roll_back(conversation, -1 if kept is None else kept)
         case ["/rollback", index] if index.removeprefix("-").isdecimal():
-            _roll_back(conversation, int(index))
+            roll_back(conversation, int(index))
         case ["/compact"]:
             click.echo(inert(conversation.compact().text) or "There is nothing to summarise.")
         case ["/profile"]:
@@ -138,7 +136,13 @@ def _command(memory: "Memory", space: str, conversation: "Conversation", line: s
             click.echo(HELP)
 
 
-def _roll_back(conversation: "Conversation", index: int) -> None:
+def show_history(conversation: "Conversation") -> None:
+    for each in conversation.messages():
+        status = "" if each.status == "complete" else f" ({each.status})"
+        click.echo(inert(f"{each.index:>3} {each.role}{status}: {each.content}"))
+
+
+def roll_back(conversation: "Conversation", index: int) -> None:
     removed = conversation.rollback(index)
     click.echo(f"Removed {removed:,} message{'s' * (removed != 1)}.")
 

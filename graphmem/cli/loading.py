@@ -181,7 +181,7 @@ def rebuild(memory: "Memory", space: str | None, as_json: bool, **options: Any) 
 @space_option
 @with_memory
 def retry(memory: "Memory", source_ids: tuple[str, ...], space: str) -> None:
-    """Index again the sources that were set aside, or some of them."""
+    """Try again the sources that were set aside or that the LLM failed on, or some of them."""
     from graphmem.cli import reports
 
     count = len(memory.retry(space, ids=source_ids or None))

@@ -38,6 +38,7 @@ CHAT_EVENTS = EventTypes(
     "ChatEvent",
     {
         "token": str,
+        "draft": Message,
         "tools": list[Message],
         "citations": list[Passage | Fact | CommunityInfo],
         "usage": Usage,
@@ -75,6 +76,7 @@ class AsyncConversation(AsyncForm[Conversation]):
     resume = call(Conversation.resume, Route("POST /checkpoints/{name}/resume"))
     chat = stream_of(Conversation.chat, Route("POST /chat", handles.Say, events=CHAT_EVENTS))
     reply = stream_of(Conversation.reply, Route("POST /reply", ReplyRequest, events=CHAT_EVENTS))
+    rejoin = stream_of(Conversation.rejoin, Route("GET /reply", events=CHAT_EVENTS))
     ask = call(Conversation.ask, COMPOSED)
     interrupt = call(Conversation.interrupt, Route("POST /interrupt", wrapped="interrupted"))
     delete = call(Conversation.delete, Route("DELETE", wrapped="removed"))
@@ -150,6 +152,7 @@ class AsyncMemory(AsyncForm[Memory]):
     map = call(Memory.map, Route("GET /map"))
     source = call(Memory.source, Route("GET /documents/{id:path}"))
     sources = call(Memory.sources, Route("GET /documents"))
+    files = call(Memory.files, Route("GET /files"))
     spaces = call(Memory.spaces, CUSTOM)
     has_space = call(Memory.has_space, Route("GET /exists"))
     status = call(Memory.status, Route("GET"))

@@ -15,7 +15,17 @@ from graphmem import limits
 from graphmem.access import narrowed
 from graphmem.agents.toolbox import Toolbox, shared_spaces_in
 from graphmem.agents.tools import TOOLS
-from graphmem.conversations import guard, listing, profile, relay, rewinding, summary, turn, window
+from graphmem.conversations import (
+    background,
+    guard,
+    listing,
+    profile,
+    relay,
+    rewinding,
+    summary,
+    turn,
+    window,
+)
 from graphmem.conversations import log as logs
 from graphmem.conversations.calls import TurnTools
 from graphmem.conversations.context import Context, ContextRequest, build_context
@@ -97,6 +107,7 @@ class Say(Search):
     name: Label | None = None
     tools: Literal["all", "read"] | list[Label] | None = None
     verify: bool = Field(False, description="Check the reply, and correct it once.")
+    background: bool = Field(False, description="Go on if the caller leaves, who can `rejoin`.")
 
 
 class ProfileText(Request):
@@ -111,6 +122,7 @@ class Services:
     readable: Callable[[str], Space]  # any space, ready for a query
     appended: Callable[[], None]
     tools: Callable[..., Toolbox]
+    running: Callable[[Events], None]  # has them closed with the memory
 
 
 class Conversation:
@@ -245,7 +257,19 @@ class Conversation:
         turn_tools = TurnTools(toolbox, functions, approve) if toolbox or functions else None
         how = ReplyOptions(said, self.id, turn_tools, verify=said.verify)
         responder = Responder(spaces, asked.to_message(), how)
-        return Events(turn.Turn(spaces[0], self.id, responder, self._services.appended).events)
+        events = Events(turn.Turn(spaces[0], self.id, responder, self._services.appended).events)
+        if not said.background:
+            return events
+        self._services.running(events)
+        draft = partial(background.draft_of, responder, is_held_back=said.verify)
+        return Events(background.BackgroundTurn(spaces[0], self.id, events, draft).events)
+
+    def rejoin(self) -> Events:
+        """Follow a reply that any process writes in the `background`: "draft" events, and "done".
+
+        There are no events if none is being written.
+        """
+        return Events(partial(background.rejoin, self._space(), self.id))
 
     def reply(self, messages: Sequence[GivenMessage], **options: Unpack[ReplyKeywords]) -> Events:
         """`Memory.reply`, which also stores what is new in the messages, and then the reply."""

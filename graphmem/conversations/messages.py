@@ -1,5 +1,6 @@
 """A message as callers send it, as they read it, and as a source."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -15,6 +16,7 @@ from graphmem.documents import Label, Metadata, Moment, Request, Text, plain_jso
 from graphmem.ingest import withdrawal
 from graphmem.models.dialect import without_signatures
 from graphmem.models.usage import Usage
+from graphmem.results import Quote
 from graphmem.retrieval.citations import renumber
 from graphmem.rows import Source
 from graphmem.spaces import now
@@ -112,12 +114,27 @@ def as_json(value: Any) -> Any:
 
 
 @dataclass
+class Span:
+    """Where a quote stood in its source. The checksum tells whether it still does."""
+
+    start: int
+    end: int
+    checksum: int
+
+    @classmethod
+    def of(cls, quote: Quote) -> "Span":
+        return cls(quote.start, quote.end, zlib.adler32(quote.text.encode()))
+
+
+@dataclass
 class Citation:
     """What a number in a reply stands for. It holds no text, which may be deleted later."""
 
     citation: int
     space: str
     source_ids: list[str]
+    span: Span | None = None  # in the first of those
+    community: str = ""  # if it is one
 
 
 @dataclass(kw_only=True)

@@ -21,13 +21,13 @@ from graphmem.conversations.evidence import (
     still_stored,
     with_evidence,
 )
-from graphmem.conversations.messages import Citation, Json, Message
+from graphmem.conversations.messages import Citation, Json, Message, Span
 from graphmem.conversations.model_messages import alternating, for_model
 from graphmem.conversations.rewriting import standalone
 from graphmem.errors import BadReply, TooLarge
 from graphmem.models.replies import Reply, ReplyStream
 from graphmem.models.usage import Meter
-from graphmem.results import Event, Fact, Passage, Result
+from graphmem.results import CommunityInfo, Event, Passage, Result
 from graphmem.retrieval.cache import Answer, AnswerCache
 from graphmem.retrieval.citations import cited_numbers, keep_citations
 from graphmem.retrieval.events import Stop
@@ -163,10 +163,16 @@ class Responder:
         return {n: shown[n] for n in shown if n in numbers or (text and not numbers & shown.keys())}
 
     def _citation(self, number: int, item: Cited) -> Citation:
-        ids = [item.source_id] if isinstance(item, Passage) else item.source_ids
+        own = self._spaces[0].name
+        if isinstance(item, CommunityInfo):
+            return Citation(number, item.space or own, item.source_ids, community=item.id)
+        if isinstance(item, Passage):
+            return Citation(number, item.space or own, [item.source_id], Span.of(item))
+        quotes = item.evidence[:1]
+        ids = list(dict.fromkeys([*(quote.source_id for quote in quotes), *item.source_ids]))
         spaces = {passage.source_id: passage.space for passage in self._found.passages}
-        space = spaces.get(next(iter(ids), "")) if isinstance(item, Fact) else item.space
-        return Citation(number, space or self._spaces[0].name, ids)
+        space = spaces.get(next(iter(ids), "")) or own
+        return Citation(number, space, ids, next(map(Span.of, quotes), None))
 
     def _forms(self, messages: Iterable[Message]) -> list[Json]:
         return for_model(messages, with_media=bool(self._options.relayed))

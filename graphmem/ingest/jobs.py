@@ -191,16 +191,20 @@ def set_aside(space: Space, most: int = Window().limit) -> list[Pending]:
 
 
 def retry(space: Space, ids: Iterable[str] | None) -> list[str]:
-    """Queue again some of the sources that were set aside, or all. Returns their ids."""
-    space.head()
+    """Queue again some or all of the sources that were set aside, or that the LLM failed on."""
     failed = [each.id for each in set_aside(space)]
+    unread = {chunk.source_id for chunk in failed_chunks(space.snapshot(), None, ACCEPTED_AT_ONCE)}
     if ids is not None:
-        failed = sorted(set(ids).intersection(failed))
+        failed, unread = sorted((ids := set(ids)).intersection(failed)), unread & ids
     for id in failed:
         with space.writing() as edit:
             if (pending := edit.rows.one(Pending, id)) and pending.stage == "failed":
                 edit.set(structs.replace(pending, stage="index", failure=""))
-    return failed
+    for id in (again := sorted(unread.difference(failed))):
+        with space.writing() as edit:
+            if not edit.rows.one(Pending, id) and (source := edit.rows.one(Source, id)):
+                enqueue(edit, [source], "learn", stored=True)
+    return failed + again
 
 
 def unread_by_llm(space: Space, source_ids: Iterable[str] | None = None) -> list[Notice]:

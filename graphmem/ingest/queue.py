@@ -116,8 +116,12 @@ class Queue:
     def job(self, space: Space, id: str) -> jobs.Job:
         job = jobs.job(space, id)
         if job.state != "done":
-            job.stalled = str(self._scheduler.error(["index", "learn"], space.name) or "")
+            job.stalled = self.stalled(space.name)
         return job
+
+    def stalled(self, space: str) -> str:
+        """Why this process's last try at the space's documents failed, if it did."""
+        return str(self._scheduler.error(["index", "learn"], space) or "")
 
     def adopt(self) -> None:
         """Take up what waits in the store, and from now on whatever another process leaves."""

@@ -42,6 +42,10 @@ _SAVE_AS = {".doc": "DOCX", ".ppt": "PPTX", ".xlsb": "XLSX", ".msg": "EML", ".he
 _DRAWINGS = {".svg", ".eps", ".ps"}  # text to a decoder, but not to a reader
 
 
+def is_plain_text(suffix: str) -> bool:
+    return _BY_SUFFIX.get(suffix.lower(), "plain:read_text") == "plain:read_text"
+
+
 def read_items(stream: BinaryIO, suffix: str, layout: Layout) -> Iterator[Item]:
     """What the file holds. Any file of an unknown suffix is read as text, if it is text."""
     suffix = suffix.lower()

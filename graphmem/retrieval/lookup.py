@@ -1,12 +1,15 @@
 """Look up one thing by its name or id: an entity, or sources."""
 
+from pathlib import PurePath
+
 from graphmem.communities.browse import members, visible
 from graphmem.documents import label
 from graphmem.errors import NotFound
 from graphmem.graph import explore, name_search
 from graphmem.index.listing import latest_sources
 from graphmem.index.snapshot import Snapshot
-from graphmem.results import EntityDetail, EntityMatch, SourceInfo
+from graphmem.readers.formats import is_plain_text
+from graphmem.results import EntityDetail, EntityMatch, SourceInfo, SourcePart
 from graphmem.rows import Provenance
 from graphmem.spaces import Space
 
@@ -33,7 +36,11 @@ def source(space: Space, id: str) -> SourceInfo:
     space.head()
     if not (found := space.sources([id]).get(id)):
         raise NotFound(f"There is no source {id[:200]!r} in this space.")
-    return _info(id, found, found.text)
+    info = _info(id, found, found.text)
+    info.file, info.conversation, info.speaker = found.origin, found.conversation, found.speaker
+    info.parts = [SourcePart(*part) for part in found.parts]
+    info.is_markdown = not (found.origin and is_plain_text(PurePath(found.origin).suffix))
+    return info
 
 
 def sources(snapshot: Snapshot, offset: int, limit: int) -> list[SourceInfo]:

@@ -79,6 +79,15 @@ class RunningTurn(OfConversation, kw_only=True):
     interrupted: bool = False
 
 
+class ReplyDraft(OfConversation, kw_only=True):
+    """A reply that is being written in the background, as far as it has come."""
+
+    is_exported = False
+
+    message: dict[str, Any]
+    expires: float  # in Unix seconds, unless it is saved again
+
+
 class PinnedSource(OfConversation, kw_only=True):
     source_id: str
     text: str

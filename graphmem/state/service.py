@@ -112,7 +112,7 @@ class StoredJob(StateRow, kw_only=True):
 
     @property
     def group(self) -> str:
-        return TROUBLED if self.problems or self.skipped else ALL
+        return TROUBLED if self.problems or self.skipped or self.repeated else ALL
 
     @property
     def order(self) -> int:
@@ -148,6 +148,25 @@ class Removal(StateRow, kw_only=True):
     @property
     def group(self) -> str:
         return ALL
+
+
+class RefusedUpload(StateRow, kw_only=True):
+    """The latest upload of a name, if nothing of it could be read."""
+
+    is_exported = False
+
+    name: str
+    cause: str
+    refused_at: datetime
+    scope: dict[str, Any] = {}  # the filter of the key that sent it
+
+    @property
+    def group(self) -> str:
+        return ALL
+
+    @property
+    def order(self) -> int:
+        return round(self.refused_at.timestamp() * 1e6)
 
 
 class Lease(StateRow, kw_only=True):
