@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from graphmem.analysis.extraction_prompt import ALIAS
 from graphmem.analysis.names.keys import name_key
 from graphmem.rows import Chunk, Extraction, Mention
 
@@ -21,7 +22,8 @@ def name_of_user(chunk: Chunk, extraction: Extraction) -> str:
     """The name that a user's message was sent under, or else the one that it gives."""
     if chunk.role != "user":
         return ""
-    own = (f.object for f in extraction.facts if means_user(f.subject) and f.predicate == IS_NAMED)
+    naming = (fact for fact in extraction.facts if fact.predicate in (IS_NAMED, ALIAS))
+    own = (fact.object for fact in naming if means_user(fact.subject))
     return next((name for name in (chunk.speaker, *own) if name and not means_user(name)), "")
 
 

@@ -88,7 +88,8 @@ class TurnExtractor(Extractor):
         def share(chunk: Chunk) -> float:
             return (count_tokens(own_words(chunk.text)) + TURN_TOKENS) / self._capacity
 
-        return packed(chunks, share, 1, TURNS_PER_CHUNK * self._most_chunks)
+        is_alone = self._most_chunks == 1  # as a very small model needs
+        return packed(chunks, share, 1, 1 if is_alone else TURNS_PER_CHUNK * self._most_chunks)
 
     def _shape(self, count: int) -> type[GraphReply]:
         return counted_shape(TurnReply, count)
