@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from datetime import date
 
 import pytest
 from servers import GRAPHMEM, ROOT
@@ -45,6 +46,12 @@ def test_the_guide_to_documents_shows_real_output(clone):
     for block in blocks("docs/guides/documents.md", "console"):
         command, _, shown = block.removeprefix("$ ").partition("\n")
         assert " ".join(shown.split()) in " ".join(clone("sh", "-c", command).split())
+
+
+def test_the_guide_to_assistants_shows_real_output(clone):
+    page, today = "docs/guides/assistant.md", str(date.today())
+    printed = clone(sys.executable, "-c", "\n".join(blocks(page, "python")))
+    assert printed == "".join(blocks(page, "text")).replace("2027-01-02", today)
 
 
 def test_the_command_reference_is_current():
