@@ -203,7 +203,8 @@ def test_what_the_chunk_does_not_contain_is_dropped():
 def test_what_the_model_must_put_in_its_own_words_is_kept():
     result = grounded(
         "Kemco shut in May, so we buy from Turbex. Ring Joanne to order.",
-        dict.fromkeys(["the firm", "Kemco", "Turbex"], "Organization") | {"Joanne": "Person"},
+        dict.fromkeys(["the firm", "the bank", "Kemco", "Turbex"], "Thing") | {"Joanne": "Person"},
+        ("the bank", "lends to", "Zorvan"),
         ("the firm", "buys from", "Turbex"),
         ("Kemco", "is", "closed", "status"),
         ("Joanne", "takes", "orders"),

@@ -12,7 +12,7 @@ from graphmem.analysis.names.keys import bare, name_key
 from graphmem.analysis.phrase_search import SearchableText, Span, exact_stems, short_stems
 from graphmem.rows import UNTYPED, Chunk, Extraction, Mention
 
-_NAME_CHARACTERS = 200
+_NAME_CHARACTERS, _IMPLIED_WORDS = 200, 2
 # A reply that leaves out so many keyless names, and most of them, has skimmed the text.
 _SKIMMED_NAMES, _SKIMMED_SHARE = 4, 0.6
 
@@ -93,6 +93,14 @@ class GroundedNames:
         if (key := self.add(alias, UNTYPED)) and not self.key_of(name):
             self._keys[name_key(name)] = self.add(name, UNTYPED) or key
 
+    def add_implied(self, name: str, type: str, description: str) -> None:
+        """A text seldom says what all its readers know it is about; the model writes "the firm"."""
+        key = name_key(name)
+        if name.islower() and len(key.split()) <= _IMPLIED_WORDS and _is_name(name, type):
+            self._keys[key] = key
+            self._added.append(Mention(0, 0, name, key, by_llm=True))
+            self.add(name, type, description)
+
     def _meant(self, name: str) -> str:
         name = name.strip()
         if user.means_user(name) and self._chunk.kind == "note":
@@ -108,7 +116,7 @@ class GroundedNames:
             found = [Mention(a, b, " ".join(text[a:b].split()), key, by_llm=True) for a, b in spans]
             taken = [each for each in self._guessed if each.key in self._confirmed] + self._added
             self._added += [each for each in found if not _overlaps(each, taken)] or found
-        elif self._headings.find(name) or self._is_paraphrase(name) or _stands_for_we(name, type):
+        elif self._headings.find(name) or self._is_paraphrase(name):
             self._added.append(Mention(0, 0, name, key, by_llm=True))
         else:
             return self._shorter_name(key)
@@ -157,11 +165,6 @@ class GroundedNames:
 
 def _overlaps(mention: Mention, others: list[Mention]) -> bool:
     return any(each.start < mention.end and mention.start < each.end for each in others)
-
-
-def _stands_for_we(name: str, type: str) -> bool:
-    """A group's own texts seldom name it, so the model writes "the firm"."""
-    return type == "Organization" and name.islower() and " " not in name_key(name)
 
 
 def _means_speaker(name: str) -> bool:

@@ -34,6 +34,9 @@ def ground(chunk: Chunk) -> int:
     for fact in (fact for fact in extraction.facts if fact.predicate == ALIAS):
         names.add_alias(fact.subject, fact.object)
     grounder = _Grounder(chunk, names)
+    for fact in extraction.facts:
+        if (type := extraction.entities.get(fact.subject)) and grounder.lacks_only_subject(fact):
+            names.add_implied(fact.subject, type, extraction.descriptions.get(fact.subject, ""))
     found = list(map(grounder.statement, extraction.facts))
     first = {at: each for at, each in enumerate(found) if each and each not in found[:at]}
     stated = [structs.replace(each, origin=at) for at, each in first.items()]
@@ -119,6 +122,10 @@ class _Grounder:
             aspect=_aspect(predicate, fact.slot),
             terms=" ".join(sorted(short_stems(predicates.without_framing(predicate)))),
         )
+
+    def lacks_only_subject(self, fact: RawFact) -> bool:
+        key_of = self._names.key_of
+        return not key_of(fact.subject) and bool(key_of(fact.object) or self._supports(fact))
 
     def _supports(self, fact: RawFact) -> bool:
         """Most words of its object are in the chunk, and all of its numbers and names."""

@@ -61,18 +61,13 @@ def is_same_date(iso: str, written: str) -> bool:
     return 1 in said and all(one[at] == given[at] for at in said)
 
 
-def stating(memory: Memory, space: str, label: Json) -> list[Fact]:
+def stating(memory: Memory, space: str, label: Json, unnamed: dict[str, str]) -> list[Fact]:
     """The facts that give the labelled thing the labelled value.
 
-    They may be those of a part of it that bears its name, such as "Osprey restoration".
+    They may be those of an `unnamed` part of it, such as "Osprey restoration".
     """
     ids = set(entity_ids(memory, space, label["about"]))
-    ids |= {
-        line["id"]
-        for line in memory.export(space)
-        if line["kind"] == "entity" and line["name"].split()[-1].islower()
-        if any(has_words(line["name"], name) for name in label["about"])
-    }
+    ids |= {id for id, name in unnamed.items() if any(has_words(name, n) for n in label["about"])}
     found = []
     for id in ids:
         for fact in memory.entity(id, space, limit=EVERY_FACT).facts:
@@ -91,10 +86,12 @@ def score_values(memory: Memory, space: str, labels: Json) -> None:
 
     Such a one has an attribute or the same predicate. Others are printed, for a reader to judge.
     """
+    entities = (line for line in memory.export(space) if line["kind"] == "entity")
+    unnamed = {each["id"]: each["name"] for each in entities if each["name"].split()[-1].islower()}
     for kind in ("retired", "current"):
         verdicts = Counter[str]()
         for label in labels[kind]:
-            facts = stating(memory, space, label)
+            facts = stating(memory, space, label, unnamed)
             holding = [fact for fact in facts if fact.status != "ended"]
             ended = {fact.predicate for fact in facts if fact.status == "ended"}
             is_retired = bool(ended) and not any(f.slot or f.predicate in ended for f in holding)
