@@ -135,7 +135,6 @@ def asked_pairs(llm):
         ("Rob Hale", "Robert Hale", "Person"),
         ("Sarah Lindquist", "Sara Lindqvist", "Person"),
         ("Tchaikovsky", "Tchaikovski", "Person"),
-        ("Ashbrige", "Ashbridge", "Organization"),
         ("Banco Azul", "Azul Banco", "Organization"),
         ("DoT", "Department of Transport", "Organization"),
         ("RHT", "Royal Harbour Trust", "Organization"),
@@ -158,12 +157,15 @@ def test_names_that_only_share_a_word_need_a_neighbour_in_common(llm_memory, llm
     assert asked_pairs(llm) == [{"Bill Yates", "William Yates"}]
 
 
-def test_a_pet_form_is_put_to_the_model(llm_memory, llm):
-    firms = dict.fromkeys(["Kemco", "Brocks", "Brock Timber Yard"], "Organization")
+def test_a_pet_form_or_a_slip_is_put_to_the_model(llm_memory, llm):
+    firms = dict.fromkeys(
+        ["Kemco", "Brocks", "Brock Timber Yard", "Ashbrige", "Ashbridge"], "Organization"
+    )
     listing(llm, dict.fromkeys(["Danny", "Daniela Roth", "Dara"], "Person") | firms)
     texts = ["Danny and Brocks sue Kemco.", "Kemco pays Daniela Roth and Brock Timber Yard."]
-    llm_memory.add([*texts, "Dara left Kemco."])
+    llm_memory.add([*texts, "Dara left Kemco for Ashbrige.", "Ashbridge owes Kemco."])
     assert sorted(map(sorted, asked_pairs(llm))) == [
+        ["Ashbridge", "Ashbrige"],
         ["Brock Timber Yard", "Brocks"],
         ["Daniela Roth", "Danny"],
     ]

@@ -56,7 +56,9 @@ class GroundedNames:
         overrule, kept = self.overrule, []
         for each in self._guessed:
             each.by_llm = each.key in self._confirmed
-            is_given = not each.end and (each.subject or each.name == self._speaker)
+            # A title such as "Handover" is no name if the model saw none where the source begins.
+            is_subject = each.subject and bool(self._chunk.ordinal)
+            is_given = not each.end and (is_subject or each.name == self._speaker)
             if each.by_llm or is_given or not (overrule or _overlaps(each, self._added)):
                 kept.append(each)
         return sorted(kept + self._added, key=lambda each: (not each.end, each.start))

@@ -19,6 +19,7 @@ from graphmem.graph.name_pairs import (
     blocks_of,
     deciding_block,
     equation_of,
+    is_weak,
     likeness,
 )
 from graphmem.graph.rules import Rules
@@ -129,11 +130,12 @@ def _candidates(block: str, ids: set[str], names: Names, among: set[str]) -> Ite
             ):
                 continue
             is_one_of_several = found is Likeness.PART and len(ids) > MOST_WITHOUT_CONTEXT
+            is_faint = found in (Likeness.OVERLAP, Likeness.FAINT) or is_weak(block)
             yield MergeVerdict(
                 id=make_id(*sorted((lesser.id, fuller.id))),
                 lesser=lesser.id,
                 fuller=fuller.id,
-                needs_context=found in (Likeness.OVERLAP, Likeness.FAINT) or is_one_of_several,
+                needs_context=is_faint or is_one_of_several,
             )
 
 

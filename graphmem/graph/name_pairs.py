@@ -20,7 +20,7 @@ from graphmem.rows import UNTYPED, Name
 
 MOST_IN_BLOCK = 12  # a word that more names share suggests nothing,
 MOST_FOR_OVERLAP = 4  # nor, if more share it, does having only that word in common
-MOST_WITHOUT_CONTEXT = 4  # with more, a short name is a candidate only where the contexts agree
+MOST_WITHOUT_CONTEXT = 3  # with more, a short name is a candidate only where the contexts agree
 ALIKE_SPELLING = 0.82  # the share of their letters that two spellings have in common
 LONGEST_NAME = 6  # words
 
@@ -29,6 +29,7 @@ _REPEATED = re.compile(r"(\D)\1+")
 _SOUND_LETTERS = 6  # of a word; its ending is where spellings differ most
 # Names also meet by their first letters, which a misspelling or a pet form tends to keep.
 _START, _START_LETTERS, _PET_LETTERS = "^", 5, 3
+_PET_ENDING = re.compile("(?:y|ie|s)$")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -61,11 +62,16 @@ def equation_of(one: Name, other: Name) -> str:
     return min(one.equations.keys() & other.equations.keys(), default="")
 
 
+def is_weak(block: str) -> bool:
+    """Whether its names have only their first letters in common."""
+    return block.startswith(_START)
+
+
 def deciding_block(one: Name, other: Name) -> str:
     """Of those that two names share, the one whose size says whether they are compared."""
     shared = blocks_of(one) & blocks_of(other)
     return equation_of(one, other) or max(
-        shared, key=lambda block: (not block.startswith(_START), len(block), block), default=""
+        shared, key=lambda block: (not is_weak(block), len(block), block), default=""
     )
 
 
@@ -113,15 +119,16 @@ def _likeness(one: str, other: str, is_person: bool) -> Likeness:
         return Likeness.FAINT if lacking > 1 or all(map(is_ordinary, fewer)) else Likeness.PART
     if "".join(fewer) == "".join(more):
         return Likeness.CLOSE
-    if len(fewer) == 1 and _is_pet_form(fewer[0], more[0]):
+    if len(fewer) == 1 < len(more) and _is_pet_form(fewer[0], more[0]):
         return Likeness.FAINT
     shared = fewer[-1] == more[-1] if is_person else not set(fewer).isdisjoint(more)
     return Likeness.OVERLAP if shared else Likeness.NONE
 
 
 def _is_pet_form(word: str, full: str) -> bool:
-    """It is cut short or has another ending: "Dan" or "Danny" for "Daniela", and "Brocks"."""
-    return full.startswith(word[: max(len(word) - 2, _PET_LETTERS)]) and len(word) > 2
+    """Such as "Dan" or "Danny" for "Daniela", and "Brocks" for "Brock Timber"."""
+    stems = {word, _REPEATED.sub(r"\1", _PET_ENDING.sub("", word))}
+    return any(len(stem) >= _PET_LETTERS and full.startswith(stem) for stem in stems)
 
 
 def _all_fit(fewer: list[str], more: list[str]) -> bool:

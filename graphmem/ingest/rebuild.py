@@ -131,11 +131,11 @@ def estimate_rebuild(space: Space) -> RebuildReport:
     # New names unsettle the reports on their chunks, though those are not stale.
     unsettled = reports.usual_count(llm_work.chunks, llm_work.terms)
     written = sum(node.by_llm for node in snapshot.hierarchy.nodes.values())
-    found.extracted, found.summaries = llm_work.chunks, len(stale.summaries(by_llm=True))
-    if found.summaries:
-        llm_work.add_reports(found.summaries, snapshot.index.total_length)
-    else:
-        llm_work.add_reports(min(unsettled, written), llm_work.terms)
+    outdated = len(stale.summaries(by_llm=True))
+    found.extracted, found.summaries = llm_work.chunks, outdated or min(unsettled, written)
+    llm_work.add_reports(
+        found.summaries, snapshot.index.total_length if outdated else llm_work.terms
+    )
     found.usage = llm_work.usage
     return _priced(space, found)
 

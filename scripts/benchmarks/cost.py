@@ -7,6 +7,8 @@ DATA holds `a_christmas_carol.txt` and `2wiki/corpus.jsonl`. The LLM is the mock
 are cl100k if TIKTOKEN_CACHE_DIR is set, and else graphmem's own estimate.
 """
 
+from datetime import date, timedelta
+from itertools import count
 from pathlib import Path
 
 from measuring import Json, installed, read_lines, report, store_options, write_lines
@@ -64,9 +66,14 @@ def main() -> None:
     with mock_models() as mock, installed(neo4j=options.store) as installation:
         installation.overrides = {"llm_model": "mock", "openai_base_url": mock.url}
         file = write_lines(installation.folder / "short.jsonl", short)
+        days = (date(2024, 1, 1) + timedelta(number) for number in count())
+        dated = [each | {"timestamp": next(days).isoformat()} for each in short]
+        dated_file = write_lines(installation.folder / "dated.jsonl", dated)
+        texts = [f"{each['title']}\n{each['text']}" for each in short]
         with installation.open() as memory:
             ingest(memory, mock, "carol", carol, [carol.read_text("utf-8")])
-            ingest(memory, mock, "passages", file, [f"{p['title']}\n{p['text']}" for p in short])
+            ingest(memory, mock, "passages", file, texts)
+            ingest(memory, mock, "dated passages", dated_file, texts)
             memory.add(corpus[options.passages : -ADDITIONS], "passages")
             add_singly(memory, mock, "passages", corpus[-ADDITIONS:])
 
