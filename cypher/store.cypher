@@ -1,6 +1,7 @@
 // The store's queries, each under a `// name:` line. `_Label_` and `_Order_` are replaced by fixed
 // words before a query is sent; users' text, and labels made from it, travel only in parameters.
 // Nodes are read without `time`, which repeats `timestamp` and is slow to decode.
+// Lists come inside the map `$lists`: Neo4j plans a query anew for each magnitude of a bare one.
 
 // name: format
 MATCH (n:GraphmemFormat {uid: 'store'}) RETURN [n.version, n.schema]
@@ -17,7 +18,7 @@ WITH n ORDER BY n.uid LIMIT $limit
 WITH n, n.uid AS uid
 CALL (n) {
   WITH n WHERE n.uid =~ '[0-9a-f]{32}:[0-9a-f]{24}' AND n.space IS NOT NULL
-  SET n:Graphmem_Label_ REMOVE n:$($dropped)
+  SET n:Graphmem_Label_ REMOVE n:$($lists.dropped)
 }
 RETURN max(uid)
 
@@ -46,7 +47,7 @@ MATCH (n:GraphmemSpace) WHERE n.uid STARTS WITH $realm RETURN [n.uid, n{.*, time
 
 // name: spaces_with
 MATCH (s:GraphmemSpace) WHERE s.uid STARTS WITH $realm
-UNWIND $groups AS ending
+UNWIND $lists.groups AS ending
 WITH s, split(s.uid, ':')[0] + ending AS grp
 CALL (grp) {
   MATCH (n:_Label_) USING INDEX SEEK n:_Label_(grp, position)
@@ -55,13 +56,13 @@ CALL (grp) {
 WITH DISTINCT s, s.uid AS uid RETURN [uid, s{.*, time: null}]
 
 // name: get
-UNWIND $uids AS uid MATCH (n:_Label_ {uid: uid}) RETURN n{.*, time: null}
+UNWIND $lists.uids AS uid MATCH (n:_Label_ {uid: uid}) RETURN n{.*, time: null}
 
 // name: ids
-UNWIND $uids AS uid MATCH (n:_Label_ {uid: uid}) RETURN n.id
+UNWIND $lists.uids AS uid MATCH (n:_Label_ {uid: uid}) RETURN n.id
 
 // name: members
-UNWIND $groups AS grp
+UNWIND $lists.groups AS grp
 CALL (grp) {
   MATCH (n:_Label_) USING INDEX SEEK n:_Label_(grp, position)
   WHERE n.grp = grp AND $first <= n.position <= $last
@@ -81,7 +82,7 @@ MATCH (n:_Label_) USING INDEX SEEK n:_Label_(uid) WHERE $after < n.uid < $end
 WITH n ORDER BY n.uid LIMIT $limit RETURN [n.uid, n{.*, time: null}]
 
 // name: entries
-UNWIND $uids AS uid MATCH (n:GraphmemChunk {uid: uid})
+UNWIND $lists.uids AS uid MATCH (n:GraphmemChunk {uid: uid})
 RETURN [n.id, n.vector, n.features, coalesce(n.embedder, ''), coalesce(n.recipe, [])]
 
 // name: scan_entries
@@ -90,16 +91,16 @@ WITH n ORDER BY n.uid LIMIT $limit
 RETURN [n.uid, [n.id, n.vector, n.features, coalesce(n.embedder, ''), coalesce(n.recipe, [])]]
 
 // name: dependents
-UNWIND $uids AS uid MATCH (:GraphmemSource {uid: uid})<-[:RESTS_ON]-(n)
+UNWIND $lists.uids AS uid MATCH (:GraphmemSource {uid: uid})<-[:RESTS_ON]-(n)
 WITH DISTINCT n RETURN n{.*, time: null}
 
 // name: put
 // Each put also drops the links that the row owns; a `link_` query then makes the new ones.
-UNWIND $rows AS row MERGE (n:_Label_ {uid: row.uid}) SET n = row
+UNWIND $lists.rows AS row MERGE (n:_Label_ {uid: row.uid}) SET n = row
 WITH n MATCH (n)-[r:RESTS_ON]->() DELETE r
 
 // name: put_shown
-UNWIND $rows AS row MERGE (n:_Label_ {uid: row.node.uid})
+UNWIND $lists.rows AS row MERGE (n:_Label_ {uid: row.node.uid})
 WITH n, row, CASE WHEN row.node.name IS NOT NULL THEN n.description END AS description
 REMOVE n:$([label IN labels(n) WHERE label <> '_Label_' AND NOT label IN row.labels])
 SET n = row.node
@@ -107,11 +108,11 @@ SET n.time = datetime(row.time), n.description = description, n:$(row.labels)
 WITH n MATCH (n)-[r:MENTIONS|RESTS_ON|PART_OF|SAME_AS]->() DELETE r
 
 // name: delete
-UNWIND $uids AS uid MATCH (n:_Label_ {uid: uid}) DETACH DELETE n
+UNWIND $lists.uids AS uid MATCH (n:_Label_ {uid: uid}) DETACH DELETE n
 
 // name: unlink_facts
 // Gives the timelines that each chunk announced, and the entities that it described.
-UNWIND $uids AS uid MATCH (c:GraphmemChunk {uid: uid})
+UNWIND $lists.uids AS uid MATCH (c:GraphmemChunk {uid: uid})
 CALL (uid) {
   MATCH ()-[r:RELATES {chunk: uid}]->() DELETE r
 }
@@ -122,7 +123,7 @@ RETURN [c.announces, [(c)-[m:MENTIONS]->(e) WHERE m.description IS NOT NULL | e.
 
 // name: timeline_chunks
 // Each row has the uid of an entity that they mention, or of the one chunk.
-UNWIND $rows AS row
+UNWIND $lists.rows AS row
 CALL (row) {
   MATCH (e:GraphmemName {uid: row[0]})<-[:MENTIONS]-(c:GraphmemChunk)
   WHERE any(key IN c[$side] WHERE key IN row[1])
@@ -130,33 +131,33 @@ CALL (row) {
   UNION
   MATCH (c:GraphmemChunk {uid: row[0]}) RETURN c
 }
-WITH DISTINCT c WHERE NOT c.id IN $known
+WITH DISTINCT c WHERE NOT c.id IN $lists.known
 RETURN c{.*, time: null, vector: null, features: null}
 
 // name: date_facts
-UNWIND $rows AS row WITH row[0] AS uid, row[1] AS facts
+UNWIND $lists.rows AS row WITH row[0] AS uid, row[1] AS facts
 MATCH ()-[r:RELATES {chunk: uid}]->()
 WITH r, facts[r.number] AS fact WHERE fact IS NOT NULL
 SET r.status = fact.status, r.current = (fact.status = 'current'),
   r.valid_from = date(fact.from), r.valid_to = date(fact.to)
 
 // name: describe_entities
-UNWIND $uids AS uid MATCH (e:GraphmemName {uid: uid})
+UNWIND $lists.uids AS uid MATCH (e:GraphmemName {uid: uid})
 SET e.description = head(COLLECT {
   MATCH (e)<-[m:MENTIONS]-(c:GraphmemChunk) WHERE m.description IS NOT NULL
   RETURN m.description ORDER BY c.time IS NULL, c.time DESC, size(m.description) DESC LIMIT 1
 })
 
 // name: link_evidence
-UNWIND $links AS link MATCH (n:_Label_ {uid: link[0]})
+UNWIND $lists.links AS link MATCH (n:_Label_ {uid: link[0]})
 UNWIND link[1] AS uid MATCH (s:GraphmemSource {uid: uid}) CREATE (n)-[:RESTS_ON]->(s)
 
 // name: link_names
-UNWIND $links AS link MATCH (n:GraphmemName {uid: link[0]}) MATCH (e:GraphmemName {uid: link[1]})
+UNWIND $lists.links AS link MATCH (n:GraphmemName {uid: link[0]}) MATCH (e:GraphmemName {uid: link[1]})
 CREATE (n)-[:SAME_AS]->(e)
 
 // name: link_chunks
-UNWIND $links AS link
+UNWIND $lists.links AS link
 MATCH (c:GraphmemChunk {uid: link.chunk}) MATCH (s:GraphmemSource {uid: link.source})
 MERGE (s)-[:HAS_CHUNK]->(c)
 WITH c, link
@@ -171,7 +172,7 @@ CALL (c, link) {
     UNION ALL
     WITH c, fact WHERE fact.is_text
     CREATE (b:GraphmemValue {chunk: c.uid, space: c.space, name: fact.object})
-    SET b:$($value_labels) RETURN b
+    SET b:$($lists.value_labels) RETURN b
   }
   CREATE (a)-[r:RELATES]->(b)
   SET r = fact.properties, r.status = fact.status, r.current = (fact.status = 'current'),
@@ -179,7 +180,7 @@ CALL (c, link) {
 }
 
 // name: link_communities
-UNWIND $links AS link MATCH (c:GraphmemCommunity {uid: link.community})
+UNWIND $lists.links AS link MATCH (c:GraphmemCommunity {uid: link.community})
 CALL (c, link) {
   MATCH (parent:GraphmemCommunity {uid: link.parent}) CREATE (c)-[:PART_OF]->(parent)
 }

@@ -203,11 +203,8 @@ def operators(plan):
 def test_no_store_query_scans_a_label(store, session, name):
     with Memory(**store) as memory:
         memory.spaces()  # which makes the schema
-    parameters = dict.fromkeys(["uids", "rows", "links", "groups", "known", "value_labels"], ()) | {
-        "limit": 1,
-        "first": 0,
-        "last": 1,
-    }
+    lists = dict.fromkeys(["uids", "rows", "links", "groups", "known", "value_labels"], ())
+    parameters = {"lists": lists, "limit": 1, "first": 0, "last": 1}
     parameters |= dict.fromkeys(
         ["uid", "head", "gate", "realm", "after", "end", "grp", "side"], "x"
     )

@@ -38,7 +38,7 @@ def chunks_by_source(rows: Reader, source_ids: Iterable[str]) -> dict[str, list[
 def _changed_batches(writer: SourceWriter, sources: Iterable[Source]) -> Iterator[Batch]:
     space = writer.space
     for group in in_batches(sources):
-        head = space.head() if space.exists() else None
+        head = space.head_if_exists()
         length = space.embedder(head).length
         stored = space.rows.get(Source, [source.id for source in group])
         chunks = chunks_by_source(space.rows, stored)

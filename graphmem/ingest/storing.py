@@ -6,6 +6,7 @@ during which the head lists it as `partial`.
 
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
@@ -41,7 +42,9 @@ class SourceWriter:
     def write(self, prepared: list[Prepared]) -> Iterator[None]:
         """Pauses after each transaction."""
         limit, ids = self.space.store.transaction_chunks, [each.source.id for each in prepared]
-        stored = chunk_ids_by_source(self.space.snapshot(), ids) if self.space.exists() else {}
+        stored: dict[str, list[str]] = {}
+        with suppress(NotFound):  # the space is yet to be made
+            stored = chunk_ids_by_source(self.space.snapshot(), ids)
 
         def size(each: Prepared) -> int:
             return max(1, len(each.chunks), len(stored.get(each.source.id, ())))

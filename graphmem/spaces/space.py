@@ -94,6 +94,10 @@ class Space:
     def exists(self) -> bool:
         return bool((head := self.stored_head()) and not head.dropping)
 
+    def head_if_exists(self) -> Head | None:
+        head = self.stored_head()
+        return self._usable(head) if head and not head.dropping else None
+
     def head(self) -> Head:
         return self._usable(self.stored_head())
 
@@ -130,8 +134,8 @@ class Space:
     def writing(self, *, create: bool = False, indexed: bool = False) -> Iterator[Edit]:
         """A transaction, inside which no model is called. An `indexed` one has a snapshot."""
         _ = self.rows  # which migrates the space
-        if indexed and self.exists():
-            self.snapshot()  # loading is slow, and need not keep other writers waiting
+        if indexed and (head := self.head_if_exists()):
+            self.runtime.loader.at(head)  # loading is slow, and need not keep other writers waiting
         with self.store.writer(self.name) as rows:
             head = stored = rows.one(Head, self.name)
             if create and not self._epoch:

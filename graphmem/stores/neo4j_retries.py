@@ -21,7 +21,9 @@ def values(
     query: str | neo4j.Query,
     parameters: Parameters,
 ) -> list[Any]:
-    return [record[0] for record in runner.run(cast(str, query), parameters)]
+    lists = {name: value for name, value in parameters.items() if isinstance(value, list)}
+    others = {name: value for name, value in parameters.items() if name not in lists}
+    return [record[0] for record in runner.run(cast(str, query), others, lists=lists)]
 
 
 def retrying(attempt: Callable[[], T]) -> T:

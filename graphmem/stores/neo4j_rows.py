@@ -179,6 +179,8 @@ class Neo4jRows(Writer):
         left = self._range(type)
         while page := self._ask(name, type, **left, limit=PAGE):
             yield from (value for _, value in page)
+            if len(page) < PAGE:
+                return
             left["after"] = page[-1][0]
 
 
