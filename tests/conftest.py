@@ -99,14 +99,18 @@ def llm():
 def open_memory(store):
     """Opens a `Memory` on the test's store, as another process would. Pass `llm=` to use one."""
     with ExitStack() as stack:
+        yield lambda llm=None, **more: stack.enter_context(Memory(**store | _model(llm) | more))
 
-        def open_(llm=None, **more):
-            model = (
-                {"llm_model": "fake", "openai_base_url": llm.url, "llm_retries": 0} if llm else {}
-            )
-            return stack.enter_context(Memory(**store | model | more))
 
-        yield open_
+def _model(llm):
+    return {"llm_model": "fake", "openai_base_url": llm.url, "llm_retries": 0} if llm else {}
+
+
+@pytest.fixture
+def open_reference(new_sqlite):
+    """Opens a `Memory` on a new embedded store, to build what either store is compared with."""
+    with ExitStack() as stack:
+        yield lambda llm=None: stack.enter_context(Memory(**new_sqlite() | _model(llm)))
 
 
 @pytest.fixture

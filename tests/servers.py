@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import neo4j
@@ -36,7 +37,7 @@ def eventually(check, seconds=60):
 
 
 class Neo4jProcess:
-    """`scripts/neo4j`, which can be killed and started again on the same files."""
+    """`scripts/neo4j`, as a child process."""
 
     def __init__(self, home):
         self.port = free_port()
@@ -49,8 +50,9 @@ class Neo4jProcess:
 
     def start(self):
         command = [ROOT / "scripts/neo4j", "--port", str(self.port), "--home", self._home]
-        quick_start = os.environ | {"JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"}
-        self._process = subprocess.Popen(command, env=quick_start, stdout=subprocess.DEVNULL)
+        # A young database grows fast, and Neo4j would plan each query again every few seconds.
+        quick = {"JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1", "NEO4J_REPLAN_INTERVAL": "5m"}
+        self._process = subprocess.Popen(command, env=os.environ | quick, stdout=subprocess.DEVNULL)
         eventually(self._answers, 600)
         return self
 
@@ -65,6 +67,40 @@ class Neo4jProcess:
         with suppress(*errors), neo4j.GraphDatabase.driver(self.url) as driver:
             return driver.session().run("RETURN 1").single()
         return False
+
+
+class Relay:
+    """A way to a server that can be cut, which to a client is as if the server had died."""
+
+    def __init__(self, url):
+        target, self._port, self._sockets = urlsplit(url), free_port(), []
+        self._target = target.hostname, target.port
+        self.url = f"bolt://127.0.0.1:{self._port}"
+
+    def start(self):
+        self._sockets.append(listener := socket.create_server(("127.0.0.1", self._port)))
+        threading.Thread(target=self._accept, args=[listener], daemon=True).start()
+        return self
+
+    def stop(self):
+        for each in self._sockets:
+            with suppress(OSError), each:
+                each.shutdown(socket.SHUT_RDWR)
+
+    def _accept(self, listener):
+        with suppress(OSError):
+            while True:
+                self._sockets += (ends := [listener.accept()[0], socket.socket()])
+                ends[1].connect(self._target)
+                for pair in (ends, ends[::-1]):
+                    threading.Thread(target=self._pass_on, args=pair, daemon=True).start()
+
+    @staticmethod
+    def _pass_on(origin, to):
+        with suppress(OSError):
+            to.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := origin.recv(65536):
+                to.sendall(data)
 
 
 @contextmanager

@@ -8,18 +8,18 @@ import signal
 import subprocess
 import threading
 import time
-from collections import Counter
 from functools import partial
 
 import pytest
 from fake_llm import EXTRACTION, passages_of
-from servers import GRAPHMEM, Neo4jProcess, eventually, served_by_process
+from servers import GRAPHMEM, Relay, eventually, served_by_process
 from snapshots import check_hierarchy, graph
 
 from graphmem import Memory
 from graphmem.errors import Unavailable
 
 KILLS = int(os.environ.get("KILLS", "4"))  # of the command line and of the server, on each store
+BATCH = 30  # documents for each kill, which take the model several calls
 CONCURRENCY = 2
 
 
@@ -43,13 +43,17 @@ def slow_llm(environment, llm, monkeypatch):
     return llm
 
 
-def check_like_an_unbroken_run(memory, llm, rows, kills):
-    requests = [[text for _, _, text in passages_of(each)] for each in llm.asked(EXTRACTION)]
-    repeats = Counter(text for texts in requests for text in texts).total() - len(rows)
-    assert 0 <= repeats <= kills * CONCURRENCY * max(map(len, requests))
-    memory.add(rows, "unbroken")
-    assert graph(memory) == graph(memory, "unbroken")
-    check_hierarchy(memory)
+@pytest.fixture
+def check_like_an_unbroken_run(llm, open_reference):
+    def check(memory, rows, kills):
+        requests = [[text for _, _, text in passages_of(each)] for each in llm.asked(EXTRACTION)]
+        repeats = sum(map(len, requests)) - len(rows)
+        assert 0 <= repeats <= kills * CONCURRENCY * max(map(len, requests))
+        (unbroken := open_reference(llm)).add(rows)
+        assert graph(memory) == graph(unbroken)
+        check_hierarchy(memory)
+
+    return check
 
 
 def wait_for_a_random_moment(chance, llm, process):
@@ -62,28 +66,32 @@ def wait_for_a_random_moment(chance, llm, process):
         time.sleep(chance.uniform(0, 0.2))
 
 
-def test_a_killed_ingest_is_finished_by_a_rerun(slow_llm, open_memory, tmp_path):
-    chance, rows = random.Random(1), documents(50 * KILLS)
+def test_a_killed_ingest_is_finished_by_a_rerun(
+    slow_llm, open_memory, tmp_path, check_like_an_unbroken_run
+):
+    chance, rows = random.Random(1), documents(BATCH * KILLS)
     command = [GRAPHMEM, "ingest", write(tmp_path / "a.jsonl", rows)]
     for _ in range(KILLS):
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             wait_for_a_random_moment(chance, slow_llm, process)
             process.kill()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    check_like_an_unbroken_run(open_memory(), slow_llm, rows, KILLS)
+    check_like_an_unbroken_run(open_memory(), rows, KILLS)
 
 
-def test_a_killed_server_resumes_what_it_accepted(slow_llm, open_memory, environment):
-    chance, rows, urls = random.Random(2), documents(50 * KILLS), []
+def test_a_killed_server_resumes_what_it_accepted(
+    slow_llm, open_memory, environment, check_like_an_unbroken_run
+):
+    chance, rows, urls = random.Random(2), documents(BATCH * KILLS), []
     for turn in range(KILLS):
         with served_by_process(environment) as (process, client):
-            body = {"documents": rows[50 * turn : 50 * turn + 50]}
+            body = {"documents": rows[BATCH * turn : BATCH * (turn + 1)]}
             urls.append(client.post("/v1/spaces/default/documents", json=body).headers["location"])
             if turn:  # the first dies as soon as it has answered
                 wait_for_a_random_moment(chance, slow_llm, process)
     with served_by_process(environment) as (_, client):
         eventually(lambda: all(client.get(url).json()["state"] == "done" for url in urls), 300)
-    check_like_an_unbroken_run(open_memory(), slow_llm, rows, KILLS)
+    check_like_an_unbroken_run(open_memory(), rows, KILLS)
 
 
 def test_ctrl_c_does_not_wait_for_the_model(slow_llm, open_memory, tmp_path):
@@ -101,16 +109,16 @@ def test_ctrl_c_does_not_wait_for_the_model(slow_llm, open_memory, tmp_path):
     assert open_memory().status().sources == 5
 
 
-def test_two_ingests_and_a_server_share_a_store(environment, memory, tmp_path):
-    files = [write(tmp_path / f"{n}.jsonl", documents(n + 120, n)) for n in (0, 60)]
+def test_two_ingests_and_a_server_share_a_store(environment, memory, open_reference, tmp_path):
+    files = [write(tmp_path / f"{n}.jsonl", documents(n + 80, n)) for n in (0, 40)]
     with served_by_process(environment) as (_, client):
         ingests = [subprocess.Popen([GRAPHMEM, "ingest", "--update-ids", file]) for file in files]
-        for row in documents(200, 170):
+        for row in documents(130, 110):
             url = "/v1/spaces/default/documents?wait=true"
             client.post(url, json={"documents": [row]}).raise_for_status()
         assert [process.wait() for process in ingests] == [0, 0]
-    memory.add(documents(200), "alone")
-    assert graph(memory) == graph(memory, "alone")
+    (alone := open_reference()).add(documents(130))
+    assert graph(memory) == graph(alone)
     check_hierarchy(memory)
 
 
@@ -133,20 +141,20 @@ def test_a_full_disk_is_a_clear_error_and_an_intact_store(tmp_path):
         assert graph(memory) == graph(memory, "unbroken")
 
 
-@pytest.mark.skipif(not Neo4jProcess.is_possible(), reason="it needs Java and Maven")
-def test_neo4j_restarts_in_the_middle_of_an_ingest(llm, tmp_path):
-    server, rows = Neo4jProcess(tmp_path / "neo4j").start(), documents(100)
-    llm.on(EXTRACTION, lambda _: server.stop() if len(llm.requests) == 4 else None)
+def test_neo4j_goes_away_in_the_middle_of_an_ingest(new_neo4j, llm, check_like_an_unbroken_run):
+    store, rows = new_neo4j(), documents(60)
+    relay = Relay(store["store"]).start()
+    llm.on(EXTRACTION, lambda _: relay.stop() if len(llm.requests) == 4 else None)
     model = {"llm_model": "fake", "openai_base_url": llm.url, "llm_window": 1500}
     try:
-        with Memory(server.url, llm_concurrency=1, **model) as memory:
+        with Memory(**store | {"store": relay.url}, llm_concurrency=1, **model) as memory:
             with pytest.raises(Unavailable, match="Neo4j"):
                 memory.add(rows)
-            server.start()
+            relay.start()
             memory.add(rows)
-            check_like_an_unbroken_run(memory, llm, rows, kills=1)
+            check_like_an_unbroken_run(memory, rows, kills=1)
     finally:
-        server.stop()
+        relay.stop()
 
 
 def test_a_dask_cluster_builds_the_same_graph_though_a_worker_dies(new_sqlite, llm, tmp_path):

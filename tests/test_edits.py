@@ -41,24 +41,24 @@ step = st.tuples(st.sampled_from("abcde"), st.none() | document | document)
 @pytest.mark.parametrize("with_llm", [False, True])
 @settings(max_examples=12)
 @given(steps=st.lists(step, min_size=4, max_size=10))
-def test_any_history_ends_like_a_fresh_ingest(open_memory, llm, with_llm, steps):
-    with open_memory(llm if with_llm else None) as memory:
-        edited, fresh = uuid.uuid4().hex, uuid.uuid4().hex
+def test_any_history_ends_like_a_fresh_ingest(open_memory, open_reference, llm, with_llm, steps):
+    model, space = llm if with_llm else None, uuid.uuid4().hex
+    with open_memory(model) as edited, open_reference(model) as fresh:
         surviving = {"z": {"id": "z", "text": "Oslo is a city."}}
-        memory.add(surviving["z"], edited)
+        edited.add(surviving["z"], space)
         for id, fields in steps:
             if fields:
                 surviving[id] = {"id": id, **fields}
-                memory.add(surviving[id], edited)
+                edited.add(surviving[id], space)
             else:
                 surviving.pop(id, None)
-                memory.delete(id, edited)
-        memory.add(reversed(surviving.values()), fresh)
+                edited.delete(id, space)
+        fresh.add(reversed(surviving.values()), space)
 
-        assert graph(memory, edited) == graph(memory, fresh)
-        check_hierarchy(memory, edited)
+        assert graph(edited, space) == graph(fresh, space)
+        check_hierarchy(edited, space)
         for question in QUESTIONS:
-            a, b = (memory.query(question, space).passages for space in (edited, fresh))
+            a, b = (memory.query(question, space).passages for memory in (edited, fresh))
             assert [(p.id, p.score) for p in a] == [(p.id, p.score) for p in b]
 
 
@@ -87,25 +87,27 @@ sighting = st.builds(
         max_size=12,
     )
 )
-def test_merges_that_the_llm_decides_do_not_depend_on_history(open_memory, llm, steps):
+def test_merges_that_the_llm_decides_do_not_depend_on_history(
+    open_memory, open_reference, llm, steps
+):
     llm.on(MERGING, merging(same_pastime))
-    with open_memory(llm) as memory:
-        edited, fresh = uuid.uuid4().hex, uuid.uuid4().hex
+    space = uuid.uuid4().hex
+    with open_memory(llm) as edited, open_reference(llm) as fresh:
         surviving = {"y": "Ann Lee rows.", "z": "Annabel Lee rows."}
-        memory.add([{"id": id, "text": text} for id, text in surviving.items()], edited)
+        edited.add([{"id": id, "text": text} for id, text in surviving.items()], space)
         for id, text in steps:
             if text:
                 surviving[id] = text
-                memory.add(text, edited, id=id)
+                edited.add(text, space, id=id)
             else:
                 surviving.pop(id, None)
-                memory.delete(id, edited)
-        memory.add([{"id": id, "text": surviving[id]} for id in reversed(surviving)], fresh)
-        memory.wait()
+                edited.delete(id, space)
+        fresh.add([{"id": id, "text": surviving[id]} for id in reversed(surviving)], space)
+        edited.wait()
 
-        assert {"Ann Lee", "Annabel Lee"} in names(memory, fresh)
-        assert graph(memory, edited) == graph(memory, fresh)
-        check_hierarchy(memory, edited)
+        assert {"Ann Lee", "Annabel Lee"} in names(fresh, space)
+        assert graph(edited, space) == graph(fresh, space)
+        check_hierarchy(edited, space)
 
 
 def test_a_verdict_does_not_pass_to_a_stranger_with_the_same_name(llm_memory, llm):
