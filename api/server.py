@@ -24,6 +24,8 @@ from .workers import STOPS, Worker, supervise
 STREAM_GRACE_SECONDS = 2
 REQUEST_GRACE_SECONDS = 5
 
+OPEN_FILES = 10_000
+
 log = logging.getLogger("graphmem")
 
 
@@ -79,6 +81,7 @@ def _serve(
     memory: Memory, listener: socket.socket, locked: bool, worker: Worker | None = None
 ) -> None:
     server = HttpServer(create_app(memory, locked=locked, worker=worker))
+    _allow_open_files()
     memory.resume()
     if (minutes := memory.settings.maintain_minutes) and not (worker and worker.number):
         memory.maintain_every(minutes)
@@ -87,6 +90,17 @@ def _serve(
         signal.signal(stop, server.handle_exit)
     gc.freeze()  # or each full collection would go through all that was imported
     server.run([listener])
+
+
+def _allow_open_files() -> None:
+    """The usual limit of 1,024, or 256 on macOS, is too few for the streams that may be open."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < OPEN_FILES:
+            most = min(OPEN_FILES, hard) if hard >= 0 else OPEN_FILES
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def _needs_keys(memory: Memory, host: str) -> bool:
