@@ -23,6 +23,7 @@ from graphmem.operations.keys import Keys
 from graphmem.retrieval.events import Events
 from graphmem.settings import Settings
 from graphmem.spaces import Space, Spaces
+from graphmem.spaces.head_watch import HeadWatch
 from graphmem.stores import open_store
 from graphmem.uses import UseCounter
 
@@ -37,6 +38,7 @@ class Engine:
         self.queue = Queue(self.spaces, [learn_turns, score_notes])
         self.keys = Keys(self.spaces)
         self.feeds = WeakSet[Feed | Events]()  # which end with the engine
+        self.head_watch = HeadWatch()
         self.schedule: Schedule | None = None
 
     def close(self) -> None:

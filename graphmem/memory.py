@@ -678,7 +678,8 @@ class Memory:
     ) -> Feed:
         """`changes` as they come, by default from now on."""
         cursor = parse(changes.Cursor, {"after": after, "epoch": epoch})
-        self._engine.feeds.add(feed := Feed(self._engine.whole(space), cursor))
+        feed = Feed(self._engine.whole(space), cursor, self._engine.head_watch)
+        self._engine.feeds.add(feed)
         return feed
 
     # Upkeep and tools

@@ -14,10 +14,10 @@ from graphmem.index.revisions import revisions_between
 from graphmem.results import Event
 from graphmem.rows import Record, Revision, Row, Source, log_key, touched
 from graphmem.spaces import Space
+from graphmem.spaces.head_watch import HeadWatch
 from graphmem.text.ids import digest
 
 PAGE = 200  # revisions
-POLL_SECONDS = 0.1  # another process's writes can only be seen by looking
 
 
 class Cursor(Request):
@@ -71,29 +71,32 @@ def since(space: Space, cursor: Cursor) -> Changes:
 class Feed:
     """The event "ready", then each "change" or "reset" as it comes. Any thread may close it."""
 
-    def __init__(self, space: Space, cursor: Cursor) -> None:
+    def __init__(self, space: Space, cursor: Cursor, watch: HeadWatch) -> None:
         head = space.head()
         start = Position(
             cursor.epoch or head.epoch, head.revision if cursor.after is None else cursor.after
         )
-        self._space = space
+        self._space, self._watch = space, watch
         self._cursor = Cursor(after=start.revision, epoch=start.epoch)
         self._waiting = deque([Event("ready", start)])
-        self._closed = threading.Event()
+        self._is_closed, self._woken = False, threading.Event()
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Event:
-        while not self._closed.is_set():
+        while True:
+            self._woken.clear()
+            if self._is_closed:
+                raise StopIteration
             if self._waiting:
                 return self._waiting.popleft()
-            if not self._look().more and not self._waiting:
-                self._closed.wait(POLL_SECONDS)
-        raise StopIteration
+            if not (page := self._look()).more and not self._waiting:
+                self._watch.wait(self._space, page.epoch, page.revision, self._woken)
 
     def close(self) -> None:
-        self._closed.set()
+        self._is_closed = True
+        self._woken.set()
 
     def _look(self) -> Changes:
         page = since(self._space, self._cursor)
