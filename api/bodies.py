@@ -12,8 +12,8 @@ from starlette.types import Message, Receive
 
 from graphmem.client.routes import split_lines
 from graphmem.errors import InvalidInput, TooLarge
-from graphmem.limits import MEGABYTE
-from graphmem.readers.lines import json_objects
+from graphmem.limits import JSON_VALUES, MEGABYTE
+from graphmem.readers.lines import has_too_many_values, json_objects
 
 
 async def read_body(request: Request, megabytes: int) -> bytes:
@@ -37,7 +37,8 @@ async def _lines(request: Request) -> Iterator[dict[str, Any]]:
         while (piece := anyio.from_thread.run(next_piece, token=loop)) is not None:
             yield piece
 
-    return json_objects(split_lines(arriving(), lambda size: _check_size(size, megabytes)))
+    lines = split_lines(arriving(), lambda size: _check_size(size, megabytes))
+    return json_objects(map(_with_few_values, lines))
 
 
 Lines = Annotated[Iterator[dict[str, Any]], Depends(_lines)]
@@ -56,13 +57,19 @@ def _check_size(size: int, megabytes: int) -> None:
         raise TooLarge(f"A request may carry {megabytes:,} MB (GRAPHMEM_BODY_MEGABYTES).")
 
 
+def _with_few_values(json: bytes) -> bytes:
+    if has_too_many_values(json):
+        raise TooLarge(f"A request may carry {JSON_VALUES:,} JSON values; send it in parts.")
+    return json
+
+
 def decode_json(request: Request, body: bytes) -> Any:
     """Stricter than the routes' parser, which lets NaN and lone surrogates through."""
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if not (kind == "application/json" or kind.endswith("+json")):
         raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
     try:
-        return msgspec.json.decode(body)
+        return msgspec.json.decode(_with_few_values(body))
     except RecursionError:
         raise InvalidInput("The body's JSON is nested too deeply.") from None
     except UnicodeDecodeError:

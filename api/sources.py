@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 from msgspec.json import Encoder
 from pydantic import Field
 
+from graphmem import limits
 from graphmem.batching import batched
 from graphmem.client.file_lines import items_of, options_of
 from graphmem.client.routes import WAIT_SECONDS
@@ -31,7 +32,7 @@ router = APIRouter(prefix=SPACE, tags=["memory"])
 
 
 class DocumentBatch(Request):
-    documents: list[Document]
+    documents: list[Document] = Field(max_length=limits.JOB_SOURCES, fail_fast=True)
 
 
 class Upload(Request):

@@ -35,3 +35,4 @@ ALSO_SPACES = 32
 PATH_HOPS = 5
 
 QUEUED_SOURCES = 100_000  # per space
+JOB_SOURCES = 500_000  # all are held in memory until they are accepted, at about 2 kB each

@@ -210,6 +210,21 @@ def test_a_body_past_the_limit_is_refused_however_it_is_sent(embedded, serve):
         assert status == 413 and "1 MB" in message
 
 
+def test_a_request_of_too_many_values_or_records_is_refused_whole(embedded, serve, monkeypatch):
+    monkeypatch.setattr(limits, "JSON_VALUES", 20)
+    monkeypatch.setattr(limits, "JOB_SOURCES", 3)
+    client, crowded = serve(embedded), {"documents": [{}] * 11}
+    for path in ("documents", "ingest"):
+        status, message = failure(client.post(f"/v1/spaces/new/{path}", json=crowded))
+        assert status == 413 and "JSON values" in message
+    upload = partial(client.post, "/v1/spaces/new/files?name=a.jsonl")
+    status, message = failure(upload(content='{"text": "A."}\n{broken\n' * 2))
+    assert status == 413 and "3 records" in message and not embedded.has_space("new")
+    assert upload(content='{"text": "A."}\n' * 3).status_code == 202
+    commas = {"documents": [{"text": "a, " * 30}]}
+    assert client.post(f"{SPACE}/documents", json=commas).status_code == 202
+
+
 def test_work_is_refused_only_while_too_much_is_waiting(tmp_path, llm, serve, monkeypatch):
     monkeypatch.setattr(limits, "QUEUED_SOURCES", 1)
     llm.embeddings = lambda _: HttpError(500)

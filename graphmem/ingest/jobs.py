@@ -6,7 +6,7 @@ LLM. A source that cannot be indexed is set aside with its cause, until it is re
 
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
@@ -15,7 +15,7 @@ from msgspec import structs
 
 from graphmem import limits
 from graphmem.batching import batched, packed
-from graphmem.errors import Busy, InvalidInput, NotFound
+from graphmem.errors import Busy, InvalidInput, NotFound, TooLarge
 from graphmem.filters import matches
 from graphmem.index.listing import failed_chunks
 from graphmem.ingest import ledger
@@ -75,11 +75,11 @@ def submit(space: Space, items: Iterable[Item], update_ids: bool = False) -> Job
     """The items are documents, or else all that one uploaded file gave."""
     report, space = IngestReport(space.name), space.pinned()
     intake = Intake(space, report, update_ids)
-    sources = list(intake.sources(items))
-    if report.problems and not sources:
-        raise InvalidInput(f"{report.problems[0].where}: {report.problems[0].cause}")
     if count_waiting(space.rows) >= limits.QUEUED_SOURCES:
         raise Busy(f"The space has {limits.QUEUED_SOURCES:,} sources waiting; try later.")
+    sources = list(intake.sources(_bounded(items)))
+    if report.problems and not sources:
+        raise InvalidInput(f"{report.problems[0].where}: {report.problems[0].cause}")
     space.embedder()  # which may have to be loaded, while no other writer waits
     acceptance = _Acceptance(space, intake, report)
     batches = packed(sources, lambda s: len(s.text), ACCEPTED_CHARACTERS, ACCEPTED_AT_ONCE)
@@ -96,6 +96,17 @@ def submit(space: Space, items: Iterable[Item], update_ids: bool = False) -> Job
     accepted = Job(acceptance.id, space.name, "queued" if ids else "done", len(ids), ids=ids)
     accepted.problems, accepted.skipped, accepted.removed = report.problems, report.skipped, removed
     return accepted
+
+
+def _bounded(items: Iterable[Item]) -> Iterator[Item]:
+    """Bad lines count too, since each leaves a notice."""
+    for number, item in enumerate(items, 1):
+        if number > limits.JOB_SOURCES:
+            raise TooLarge(
+                f"One job may have {limits.JOB_SOURCES:,} records: send them in parts, "
+                "or use `graphmem ingest`."
+            )
+        yield item
 
 
 class _Acceptance:

@@ -22,11 +22,11 @@ from graphmem.readers.items import (
     check_size,
     join_sections,
 )
+from graphmem.readers.lines import has_too_many_values
 
 _SAMPLE = 100  # records that decide whether a file has a text field
 _TOO_DEEP = f"JSON may nest at most {limits.JSON_DEPTH} deep."
 _NOT_SPACE = re.compile(r"\S")
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _DECODER = json.JSONDecoder(strict=False)  # a tab typed inside a string is only a tab
 
 
@@ -109,12 +109,8 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _check_values(text: str) -> None:
-    """Before parsing, since a value of three bytes, such as "{},", takes seventy in memory."""
-    if len(text) > limits.JSON_VALUES and sum(map(text.count, ",[{")) > limits.JSON_VALUES:
-        # Those inside strings cost nothing, but leaving them out takes longer.
-        bare = _STRING.sub("", text)
-        if sum(map(bare.count, ",[{")) > limits.JSON_VALUES:
-            raise TooLarge(f"It has more than {limits.JSON_VALUES:,} values; use JSON Lines.")
+    if has_too_many_values(text):
+        raise TooLarge(f"It has more than {limits.JSON_VALUES:,} values; use JSON Lines.")
 
 
 def _bounded_lines(text: TextIO) -> Iterator[str]:
