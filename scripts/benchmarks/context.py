@@ -4,6 +4,7 @@ python scripts/benchmarks/context.py DATA [--keep STORES] [--only SET...]
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from statistics import fmean
 
 import numpy as np
@@ -43,23 +44,31 @@ def by_plain_search(memory: Memory, parts: list[Part], budget: int) -> dict[str,
             snapshot = space.snapshot(Filter(as_of=each.get("asked_at")))
             for method, scores in plain_scores(snapshot, space.embedder(), case.question).items():
                 best = np.argsort(-scores, kind="stable")[:CANDIDATES]
-                context, sources = _filled(snapshot.chunks(snapshot.visible(best)), budget)
+                chunks = snapshot.chunks(snapshot.visible(best))
+                ranked = [(chunk.source_id, _headed(chunk)) for chunk in chunks]
+                context, sources = fitting(ranked, budget, numbered=True)
                 figures[method].append(evidence_in_context(case, context, sources))
     return {name: round(100 * fmean(values), 1) for name, values in figures.items()}
 
 
-def _filled(chunks: list[Chunk], budget: int) -> tuple[str, set[str]]:
-    """Whole chunks in their order while they fit, each under its title and date."""
+def fitting(
+    ranked: Iterable[tuple[str, str]], budget: int, *, numbered: bool = False
+) -> tuple[str, set[str]]:
+    """Whole texts in their order while they fit, and the ids of their sources."""
     blocks, sources = list[str](), set()
-    for chunk in chunks:
-        date = chunk.timestamp.date().isoformat() if chunk.timestamp else ""
-        heading = " ".join([chunk.title, *chunk.section, date, chunk.speaker or chunk.role])
-        block = f"[{len(blocks) + 1}] {heading.strip()}\n{chunk.text}"
+    for source_id, text in ranked:
+        block = f"[{len(blocks) + 1}] {text}" if numbered else text
         if (cost := count_tokens(block) + 2) <= budget:
             budget -= cost
             blocks.append(block)
-            sources.add(chunk.source_id)
+            sources.add(source_id)
     return "\n\n".join(blocks), sources
+
+
+def _headed(chunk: Chunk) -> str:
+    date = chunk.timestamp.date().isoformat() if chunk.timestamp else ""
+    heading = " ".join([chunk.title, *chunk.section, date, chunk.speaker or chunk.role])
+    return f"{heading.strip()}\n{chunk.text}"
 
 
 def main() -> None:
