@@ -17,7 +17,8 @@ PEERS = {
     "graphiti": ["graphiti-core[falkordblite]==0.31.2", "httpx"],
     "lightrag": ["lightrag-hku==1.5.7", "openai"],
     "cognee": ["cognee==1.6.6"],
-    "hindsight": ["hindsight-api-slim==1.2.0", "openai<3"],  # the latest refuses its timeouts
+    # With the latest openai it does not start, and with the latest dateparser it reads no dates.
+    "hindsight": ["hindsight-api-slim==1.2.0", "openai<3", "dateparser==1.4.2"],
 }
 NO_TELEMETRY = {
     "MEM0_TELEMETRY": "False",

@@ -42,7 +42,7 @@ class Part:
 
 def budget_of(name: str) -> int:
     """The whole of `assistant` is only a few times the default budget."""
-    return 400 if name == "assistant" else 2000
+    return 400 if name.partition("/")[0] == "assistant" else 2000
 
 
 def arguments(description: str, sets: Sequence[str]) -> argparse.ArgumentParser:
