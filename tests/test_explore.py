@@ -137,6 +137,12 @@ def test_all_of_an_entity_is_reached_a_page_at_a_time(llm_memory, llm, monkeypat
     assert sorted(map(str, of_mira(llm_memory.entity_facts, 4))) == sorted(map(str, facts))
 
 
+def test_a_hop_without_a_fact_quotes_the_sentences_that_name_its_ends(memory):
+    memory.add("It rained. We met Ada Voss. It cleared up. We left for Oslo. It snowed.")
+    [hop] = memory.path("Ada Voss", "Oslo").hops
+    assert hop.evidence[0].text == "We met Ada Voss. It cleared up. We left for Oslo."
+
+
 def test_the_map_and_the_communities_hold_everything_once(memory):
     names = [f"Anna {a}{b}son" for a in "BDFGKLM" for b in ("ak", "el", "im", "or", "ut", "yx")]
     trades = ["bakes bread", "sails boats"]

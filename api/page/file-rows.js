@@ -1,9 +1,9 @@
-// The rows of the list of sources, and the way to its other pages.
+// The rows of the list of sources.
 
 import { h } from "./dom.js";
 import { clip, clipStart, count, day, joined, splitPath } from "./format.js";
 import { toSource } from "./reader.js";
-import { go, href } from "./route.js";
+import { href } from "./route.js";
 
 const STATES = {
   failed: "Failed",
@@ -76,26 +76,3 @@ function describe({ name }, { where, cause }) {
 
 const length = (characters) =>
   `${characters.toLocaleString("en", { notation: "compact" })} character${characters === 1 ? "" : "s"}`;
-
-/** `where(page)` gives the view, the space and the parameters of a page. */
-export function pager(page, pages, where) {
-  const link = (label, to) => to >= 1 && to <= pages && h("a", { href: href(...where(to)) }, label);
-  const number = h("input", {
-    type: "number",
-    "aria-label": "Page",
-    value: page,
-    min: 1,
-    max: pages,
-    onchange: () => number.checkValidity() && go(...where(number.value)),
-  });
-  return (
-    pages > 1 &&
-    h(
-      "nav",
-      { class: "row pager", "aria-label": "Pages" },
-      link("Previous", page - 1),
-      h("span", { class: "row muted" }, "Page", number, `of ${pages.toLocaleString("en")}`),
-      link("Next", page + 1),
-    )
-  );
-}

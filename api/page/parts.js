@@ -32,16 +32,6 @@ export const sourceLink = (space, quote, most = 60) =>
     quote.title ? clip(quote.title, most) : clipStart(quote.source_id, most),
   );
 
-/** Of ids, or of {id, title}. */
-export const sourceChips = (space, sources) =>
-  h(
-    "ul",
-    { class: "chips" },
-    sources.map((each) =>
-      h("li", {}, sourceLink(space, { source_id: each.id ?? each, title: each.title })),
-    ),
-  );
-
 /** What each number stands for. A fact shares the number of a passage that states it. */
 export const byNumber = (items) =>
   new Map(items.filter((item) => item.citation).map((item) => [item.citation, item]));
@@ -85,18 +75,22 @@ export const factList = (space, facts) =>
     facts.map((fact) => factRow(space, fact)),
   );
 
-function factRow(space, fact) {
+export function claim(space, fact) {
   const end = (name, id) => (id ? h("a", { href: entityHref(space, id) }, name) : name);
+  return h(
+    "span",
+    { class: "claim" },
+    end(fact.subject, fact.subject_id),
+    ` ${fact.predicate} `,
+    end(fact.object, fact.object_id),
+  );
+}
+
+function factRow(space, fact) {
   return h(
     "li",
     { class: fact.superseded && "superseded" },
-    h(
-      "span",
-      { class: "claim" },
-      end(fact.subject, fact.subject_id),
-      ` ${fact.predicate} `,
-      end(fact.object, fact.object_id),
-    ),
+    claim(space, fact),
     validity(fact) && h("span", { class: "tag" }, validity(fact)),
     h(
       "span",

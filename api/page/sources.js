@@ -3,9 +3,10 @@
 import { ifMissing } from "./api.js";
 import { askFor } from "./dialogs.js";
 import { button, empty, failure, field, form, h, patch, put, refill } from "./dom.js";
-import { fileRow, pager } from "./file-rows.js";
+import { fileRow } from "./file-rows.js";
 import { askAbout } from "./filters.js";
 import { clip, clipStart, count, joined } from "./format.js";
+import { pager } from "./pager.js";
 import { nothingYet } from "./parts.js";
 import { go, href, replace } from "./route.js";
 import { outboxOf, upload } from "./uploads.js";

@@ -21,6 +21,7 @@ from graphmem.graph.entities import (
     introducing_rows,
     introduction,
     named_in,
+    naming_sentence,
     partly_hidden,
     quote_of,
     sample,
@@ -42,6 +43,7 @@ from graphmem.results import (
     EntityDetail,
     Fact,
     Path,
+    Quote,
     SourceQuote,
     TimelineEntry,
 )
@@ -219,8 +221,15 @@ def _hop(snapshot: Snapshot, a: str, b: str) -> Fact:
     claims = [claim for claim in claims_in(chunks) if {claim.subject, claim.object} == {a, b}]
     if facts := facts_from(claims, timelines(snapshot, claims)):
         return min(facts, key=_interest)
-    shortest = sorted(chunks, key=lambda chunk: len(chunk.text))[:1]
-    quotes = [quote_of(chunk, 0, len(chunk.text)) for chunk in shortest]
+    quotes = sorted((_linking(chunk, a, b) for chunk in chunks), key=lambda q: len(q.text))[:1]
     return Fact(
         a, MENTIONED_WITH, b, a, b, source_ids=[q.source_id for q in quotes], evidence=quotes
     )
+
+
+def _linking(chunk: Chunk, a: str, b: str) -> Quote:
+    """From the sentence that names one to that which names the other. A title may name either."""
+    found = [quote for id in (a, b) if (quote := naming_sentence(id, [chunk]))]
+    start = min((quote.start for quote in found), default=chunk.start)
+    end = max((quote.end for quote in found), default=chunk.end)
+    return quote_of(chunk, start - chunk.start, end - chunk.start)

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from urllib.parse import quote
 
 from measuring import (
     Installation,
@@ -84,6 +85,36 @@ def graph_features(memory: Memory, space: str) -> Iterator[Feature]:
     )
 
 
+def exploring_features(memory: Memory, space: str) -> Iterator[Feature]:
+    """One letter matches the most names, and a typo has every word compared."""
+    hub, *_, last = memory.entities(space, limit=50)
+    longest = max(last.name.split(), key=len)
+    slip = longest[:2] + longest[2:4][::-1] + longest[4:]
+    searches = {"letter": hub.name[0], "prefix": hub.name[:4], "typo": slip}
+    for kind, search in searches.items():
+        yield Feature(
+            f"name-{kind}",
+            partial(memory.entities, space, search=search, limit=9),
+            ("GET", f"/entities?limit=9&search={quote(search)}", None),
+            ("entities", search, "--limit", "9"),
+        )
+    for what in ("facts", "timeline", "sources"):
+        yield Feature(
+            f"entity-{what}",
+            partial(getattr(memory, f"entity_{what}"), hub.id, space, limit=30),
+            ("GET", f"/entities/{hub.id}/{what}?limit=30", None),
+            ("entity", hub.id, "--list", what, "--limit", "30"),
+        )
+    yield Feature("map", partial(memory.map, space), ("GET", "/map", None), ("map",))
+    largest = memory.map(space, limit=1).regions[0].id or ""
+    yield Feature(
+        "map-part",
+        partial(memory.map, space, root=largest),
+        ("GET", f"/map?root={largest}", None),
+        ("map", largest),
+    )
+
+
 def record_features(memory: Memory, space: str) -> Iterator[Feature]:
     value, records = (
         {"task": "Check the harbour's tide tables", "done": False},
@@ -129,14 +160,14 @@ class Bench(NamedTuple):
         size = self.memory.status(self.space).sources
         for each in (self.memory.query, self.service.query):
             each("Where is Paris?", self.space)
-        for features in (graph_features, record_features):
+        for features in (graph_features, exploring_features, record_features):
             for feature in features(self.memory, self.space):
                 if not only or feature.name in only:
-                    report(feature.name, passages=size, **self._time(feature))
+                    report(feature.name, passages=size, **self.time(feature))
         if not only or "import" in only:
             report("import", passages=size, **self._time_import())
 
-    def _time(self, feature: Feature) -> Json:
+    def time(self, feature: Feature) -> Json:
         rest, command, run = feature.rest, feature.command, self.installation.run
         return {
             "python_ms": milliseconds(feature.python),
