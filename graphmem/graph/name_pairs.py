@@ -29,7 +29,6 @@ _REPEATED = re.compile(r"(\D)\1+")
 _SOUND_LETTERS = 6  # of a word; its ending is where spellings differ most
 # Names also meet by their first letters, which a misspelling or a pet form tends to keep.
 _START, _START_LETTERS, _PET_LETTERS = "^", 5, 3
-_PET_ENDING = re.compile("(?:y|ie|s)$")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -126,9 +125,8 @@ def _likeness(one: str, other: str, is_person: bool) -> Likeness:
 
 
 def _is_pet_form(word: str, full: str) -> bool:
-    """Such as "Dan" or "Danny" for "Daniela", and "Brocks" for "Brock Timber"."""
-    stems = {word, _REPEATED.sub(r"\1", _PET_ENDING.sub("", word))}
-    return any(len(stem) >= _PET_LETTERS and full.startswith(stem) for stem in stems)
+    """It is cut short or has another ending: "Dan", "Danny" or "Danek" for "Daniel"."""
+    return len(word) >= _PET_LETTERS and full.startswith(word[: max(len(word) - 2, _PET_LETTERS)])
 
 
 def _all_fit(fewer: list[str], more: list[str]) -> bool:

@@ -30,7 +30,7 @@ from graphmem.state.graph import OUTDATED, UNJUDGED, MergeVerdict
 from graphmem.text.tokens import clip, count_tokens
 
 PAIRS_PER_CALL, PAIRS_PER_CLAIM = 40, 400
-CONTEXT_CHARACTERS = 28  # on each side of a name
+CONTEXT_CHARACTERS = 25  # on each side of a name
 REPLY_TOKENS, TITLE_TOKENS = 200, 12
 USUAL_PROMPT, USUAL_REPLY, NAME_WORDS_PER_CALL = 1300, 60, 100  # for estimates
 NEAR_VECTORS = 0.6  # the cosine of two chunks that are about the same thing
