@@ -407,3 +407,14 @@ def test_boilerplate_makes_no_theme(memory):
     for theme in memory.communities():
         assert "Gliders" in theme.summary
         assert "ublished" not in theme.title + theme.summary
+
+
+def test_a_theme_does_not_repeat_itself_or_name_addresses(memory):
+    stamps = [{"title": "What is new", "text": f"Shipped on 2024-0{n}-01."} for n in range(1, 4)]
+    memory.add(stamps, "stamps")
+    [theme] = memory.communities("stamps")
+    assert (theme.title, theme.summary.count("Shipped")) == ("What is new", 1)
+    fixes = ["gliders fold their wings", "gliders have a tow hook", "gliders land on water"]
+    memory.add([f"Now {fix} ([more](https://example.org/tracker/{fix[-4:]}))." for fix in fixes])
+    [theme] = memory.communities()
+    assert "gliders" in theme.title and "tracker" not in theme.title + theme.summary

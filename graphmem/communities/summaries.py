@@ -37,6 +37,7 @@ VARIETY = 0.35  # how much a chunk's likeness to those already chosen counts aga
 OPENING = 0.12  # how much it counts that a chunk opens its source, as a lead paragraph does
 
 _DIGITS = re.compile(r"\d+")
+_LINK, _ADDRESS = re.compile(r"\[([^\[\]]*)\]\([^\s()]*\)"), re.compile(r"https?://\S+")
 _MARKS_OF_SPEECH = re.compile(r"""["“”?!]|(?<!\w)['‘]|(?<![\ws])['’](?!\w)""")
 
 
@@ -92,10 +93,26 @@ def _summary(index: Index, group: Rows, chunks: list[Chunk]) -> ExtractiveSummar
     keywords = _telling_words(index, group, chunks, " ".join(names), boilerplate)
     best = [max(_sentences(chunk, names, keywords, boilerplate)) for chunk in chunks]
     order = sorted(range(len(best)), key=lambda n: n / len(best) - best[n][0])  # central ones lead
-    sentences = list(dict.fromkeys(_quoted(chunks[n], best[n][1]) for n in order))
+    unlike: dict[str, str] = {}
+    for quoted in (_quoted(chunks[n], best[n][1]) for n in order):
+        unlike.setdefault(_pattern(quoted), quoted)
+    sentences = list(unlike.values())
     parts = (names[:TITLE_NAMES], keywords[:TITLE_WORDS])
-    title = ": ".join(", ".join(part) for part in parts if part) or clip("".join(sentences[:1]), 12)
+    title = ": ".join(", ".join(part) for part in parts if part)
+    if not names and all(_pattern(sentence) in boilerplate for _, sentence in best):
+        title = _commonest_title(chunks) or title  # it says nothing but where it stands
+    title = title or clip("".join(sentences[:1]), 12)
     return ExtractiveSummary(title, sentences, {chunk.id: chunk.source_id for chunk in chunks})
+
+
+def _commonest_title(chunks: list[Chunk]) -> str:
+    titles = Counter(clip(chunk.title, 12) for chunk in chunks)
+    return max(titles, key=titles.__getitem__, default="")
+
+
+def _without_links(text: str) -> str:
+    """A link keeps its text, but not its address."""
+    return _ADDRESS.sub("", _LINK.sub(r"\1", text))
 
 
 def _pattern(sentence: str) -> str:
@@ -156,7 +173,7 @@ def _plainest(spellings: Counter[str]) -> str:
 def _telling_words(
     index: Index, group: Rows, chunks: list[Chunk], names: str, boilerplate: set[str]
 ) -> list[str]:
-    texts = (_without(boilerplate, without_labels(chunk.text)) for chunk in chunks)
+    texts = (_without(boilerplate, without_labels(_without_links(c.text))) for c in chunks)
     counts = Counter(word for text in texts for word in dict.fromkeys(words(text)))
     in_names = set(words(names))
     # A language that lists no stop words of its own has the library's.
@@ -205,6 +222,7 @@ def _needs_context(sentence: str) -> int:
 
 
 def _quoted(chunk: Chunk, sentence: str) -> str:
+    sentence = _LINK.sub(r"\1", sentence)
     short = clip(sentence, SENTENCE_TOKENS)
     short += "…" * (short != sentence)
     return f"{chunk.speaker}: {short}" if chunk.speaker else short
