@@ -65,11 +65,8 @@ class _Nodes(Mapping[str, Community]):
         self.packed, self.recent, self.count = packed, recent, count
 
     def __getitem__(self, id: str) -> Community:
-        if id in self.recent:
-            if node := self.recent[id]:
-                return node
-        elif id and (number := self.packed.number_of(id)) is not None:
-            return self.packed.node(number)
+        if node := self.recent[id] if id in self.recent else id and self.packed.get(id):
+            return node
         raise KeyError(id)
 
     def __iter__(self) -> Iterator[str]:

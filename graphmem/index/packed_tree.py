@@ -1,7 +1,7 @@
 """A hierarchy as a few arrays, which can be a file. A community is decoded when it is asked for."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -30,19 +30,12 @@ class PackedTree:
         self.members: Keys = arrays[6]
         self._leaves: NDArray[np.int32] = arrays[7]
         # Not a method, or the tree would refer to itself, and keep its file mapped for longer.
-        bodies, ends = self._bodies.data, self.outlines["end"]
-        self.node = lru_cache(DECODED)(
-            lambda number: _decode(bodies[ends[number - 1] if number else 0 : ends[number]])
-        )
+        self.get = lru_cache(DECODED)(partial(_node, self.ids, self.outlines["end"], self._bodies))
 
     @classmethod
     def empty(cls) -> "PackedTree":
         types: list[Any] = ["S1", "S1", "S1", _OUTLINE, np.uint8, np.intp, np.uint64, np.int32]
         return cls([np.empty(0, type) for type in types])
-
-    def number_of(self, id: str) -> int | None:
-        key = id.encode(errors="replace")  # a longer one would make NumPy widen all of the ids
-        return _place(self.ids, key) if len(key) <= self.ids.itemsize else None
 
     def child_ids(self, id: str) -> list[str]:
         first = self._parents.searchsorted(id.encode(), "left", self._by_parent)
@@ -118,6 +111,15 @@ def as_texts(values: NDArray[np.bytes_]) -> list[str]:
 
 def _as_bytes(texts: list[str]) -> NDArray[np.bytes_]:
     return np.array(list(map(str.encode, texts)), np.bytes_)
+
+
+def _node(
+    ids: NDArray[np.bytes_], ends: NDArray[np.int64], bodies: NDArray[np.uint8], id: str
+) -> Community | None:
+    key = id.encode(errors="replace")  # a longer one would make NumPy widen all of the ids
+    if len(key) > ids.itemsize or (at := _place(ids, key)) is None:
+        return None
+    return _decode(bodies.data[ends[at - 1] if at else 0 : ends[at]])
 
 
 def _place(ordered: NDArray[Any], value: Any) -> int | None:
