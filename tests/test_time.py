@@ -266,6 +266,9 @@ def test_an_ending_need_not_name_its_subject_if_its_attribute_is_specific(llm_me
     ended = [f"{line.replace('Osprey', 'crew')} | ended" for line in lines]
     tell("2024-02-01", "The crew dropped Kemco and left Oslo.", *ended)
     assert statuses(llm_memory, "Osprey") == {"buys from Kemco": "ended", "is in Oslo": "current"}
+    tell("2024-03-01", "The crew took on Turbex.", "crew | uses | Turbex | slot=rope supplier")
+    facts = llm_memory.query("What does Osprey buy?").facts
+    assert ("Turbex", "current") in [(fact.object, fact.status) for fact in facts]
 
 
 SUPPLIERS = [

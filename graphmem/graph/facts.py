@@ -82,11 +82,11 @@ def successors(
     """Those of the facts that hold in place of the outdated ones."""
     slots = {(fact.subject_id, fact.slot) for fact in outdated if fact.slot}
     later = set(map(_identity, outdated))
-    for claim in sorted(
-        (c for c in claims if c.changes and c.said), key=lambda c: c.said or LONG_AGO
-    ):
+    for claim in sorted(claims if outdated else (), key=lambda claim: claim.said or LONG_AGO):
         if _identity(_fact(claim)) in later:
-            later |= {_identity(_fact(ending.by)) for ending in endings(claim, history)}
+            enders = [ending.by for ending in endings(claim, history)]
+            later |= {_identity(_fact(each)) for each in enders}
+            slots |= {(each.subject, each.statement.slot) for each in enders if each.statement.slot}
     holding = (fact for fact in facts if not fact.superseded)
     return [f for f in holding if (f.subject_id, f.slot) in slots or _identity(f) in later]
 
