@@ -161,6 +161,7 @@ def test_an_empty_mount_point_is_not_pruned_until_it_is_deleted(memory, folder, 
     done = cli("ingest", folder, "--prune")
     assert (done.exit_code, len(ids(memory))) == (1, 5)
     assert "graphmem delete" in " ".join(done.output.split())
+    assert [each.where for each in memory.ingest(folder, prune=True).problems] == [str(folder)]
     shutil.rmtree(folder)
     assert cli("ingest", folder, "--prune").exit_code == 1
     monkeypatch.chdir(folder.parent)

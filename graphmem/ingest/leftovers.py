@@ -73,7 +73,9 @@ def absent_files(space: Space, intake: Intake, roots: Collection[str]) -> Absent
         else:
             found.prunable[file.id] = name if file.id in gone else ""
     found.vanished.sort()
-    found.unmounted = [Notice(path, UNMOUNTED) for path in sorted(empty)]
+    # The mount point can lie above what was named, and to delete "/" would take far more.
+    named = (path for path in empty if any(map(PurePath(path).is_relative_to, roots)))
+    found.unmounted = [Notice(path, UNMOUNTED) for path in sorted(named)]
     return found
 
 
