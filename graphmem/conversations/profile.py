@@ -164,18 +164,19 @@ def update_mirrors(space: Space) -> None:
 def nearest(known: list[ProfileEntry], text: str, tokens: int) -> list[ProfileEntry]:
     """All, if they fit; else by the words that they share with the text, by importance, and then
     the newest. What was set by hand matters most."""
-    asked, chosen, tokens = set(content_terms(text)), set(), tokens - HEADING_TOKENS
+    costs = {e.id: count_tokens(f"{e.subject} {e.text}") + DATE_TOKENS for e in known}
+    if sum(costs.values()) <= (tokens := tokens - HEADING_TOKENS):
+        return known
+    asked, chosen = set(content_terms(text)), set()
 
     def standing(entry: ProfileEntry) -> tuple[int, float]:
         shared = asked.intersection(content_terms(f"{entry.subject} {entry.text}"))
         return len(shared), 1 if entry.by_hand else entry.importance or UNSCORED
 
     for entry in sorted(known, key=standing)[::-1]:
-        if tokens <= DATE_TOKENS:
-            break
-        if (cost := count_tokens(f"{entry.subject} {entry.text}") + DATE_TOKENS) <= tokens:
+        if costs[entry.id] <= tokens:
             chosen.add(entry.id)
-            tokens -= cost
+            tokens -= costs[entry.id]
     return [entry for entry in known if entry.id in chosen]
 
 

@@ -58,7 +58,8 @@ def with_excerpts(summary: str, messages: Iterable[Message], tokens: int) -> str
     """A summary that needs no model: the openings of the latest messages that fit."""
     summary = clip(summary, tokens)
     room, lines = tokens - count_tokens(summary), list[str]()
-    for line in reversed(transcript(messages, EXCERPT_TOKENS)):
+    for message in reversed([each for each in messages if each.was_said]):
+        line = _line(message.without_citations(), EXCERPT_TOKENS)
         if (room := room - count_tokens(line) - 1) < 0:
             break
         lines.append(line)

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
 from graphmem.results import CommunityInfo, Fact, Neighbour, Passage, Quote, Result
@@ -97,11 +98,11 @@ def assemble(result: Result, budget: int, always_summarise: bool = False) -> Non
 
 def overheads(passages: Sequence[Passage]) -> list[int]:
     """The tokens that each passage's block takes besides its text."""
-    days, costs = {""}, []
+    days, costs, count = {""}, [], cache(count_tokens)  # most messages open alike
     for passage, heading in zip(passages, headings_of(passages), strict=True):
         day = day_line(passage) if passage.conversation else ""
         opening = "".join(f"{line}\n" for line in (day * (day not in days), heading) if line)
-        costs.append(count_tokens(f"[10] {opening}{passage.speaker}") + BETWEEN_BLOCKS)
+        costs.append(count(f"[10] {opening}{passage.speaker}") + BETWEEN_BLOCKS)
         days.add(day)
     return costs
 

@@ -74,7 +74,7 @@ class _Cut:
         self, passage: Passage, tokens: int, heading: int, weights: Mapping[str, float]
     ) -> None:
         self.passage, self._heading, self._taken = passage, heading, set[int]()
-        found = _occurrences(passage, weights)
+        found = _occurrences(passage, weights) if weights else []
         is_cut = sum(weight for weight, _ in found) >= TELLING
         self._rows = tables.row_spans(passage) if is_cut else []
         self._spans = self._rows or (_sentences(passage) if is_cut else [(0, len(passage.text))])
@@ -142,7 +142,7 @@ def _occurrences(passage: Passage, weights: Mapping[str, float]) -> list[tuple[f
     for word in filter(weights.get, passage.why.terms):
         if not _offsets(word, heading):
             found.append((weights[word], _offsets(word, text)))
-    if (name := passage.why.entity) and weights and tables.row_spans(passage):
+    if (name := passage.why.entity) and tables.row_spans(passage):
         found.append((LINK, [each.start() for each in re.finditer(re.escape(name), passage.text)]))
     return [(weight, offsets) for weight, offsets in found if offsets]
 

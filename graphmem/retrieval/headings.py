@@ -31,6 +31,9 @@ def file_name(source_id: str) -> str:
 
 
 def _heading(passage: Passage, has_namesake: bool, is_first: bool) -> str:
+    is_bare = not (passage.title or passage.section or passage.metadata or passage.location)
+    if is_bare and passage.conversation and is_generated(passage.source_id):
+        return ""  # as for nearly every message, of which a context has dozens
     title, *section = passage.title, *passage.section
     if section and section[0].startswith(title):
         title, *section = section

@@ -2,8 +2,8 @@
 
     python scripts/benchmarks/conversation.py DATA [--store WHERE] [--messages N]
 
-DATA holds locomo/*/corpus.jsonl, whose texts are sent as one conversation. Times are taken with no
-LLM. Costs are the prompt tokens that the mock of `mock_models.py` receives.
+DATA holds locomo/*/, whose texts are sent as one conversation. Times are taken with no LLM.
+Costs are the prompt tokens that the mock of `mock_models.py` receives.
 """
 
 import argparse
@@ -47,7 +47,15 @@ def messages(data: Path) -> Iterator[dict[str, str]]:
         yield {"role": role, "content": text}
 
 
-def measure(memory: Memory, supply: Iterator[dict[str, str]], length: int) -> dict[str, object]:
+def questions(data: Path) -> Iterator[str]:
+    """A context is asked for something new, and not for a text that is stored already."""
+    files = sorted(data.glob("locomo/*/questions.jsonl"))
+    lines = (line for file in files for line in file.read_bytes().splitlines())
+    return cycle(json.loads(line)["question"] for line in lines)
+
+
+def measure(memory: Memory, data: Path, length: int) -> dict[str, object]:
+    supply, asked = messages(data), questions(data)
     space = f"benchmark-{secrets.token_hex(4)}"
     chat = memory.conversation("chat", space)
     for done in range(0, length, 1000):
@@ -59,8 +67,8 @@ def measure(memory: Memory, supply: Iterator[dict[str, str]], length: int) -> di
     windows = {
         "window_last_10": lambda: chat.window(last=10),
         "window_2000_tokens": lambda: chat.window(max_tokens=2000),
-        "context": lambda: memory.context(next(supply)["content"], space, conversation="chat"),
-        "query_alone": lambda: memory.query(next(supply)["content"], space),
+        "context": lambda: memory.context(next(asked), space, conversation="chat"),
+        "query_alone": lambda: memory.query(next(asked), space),
     }
     times = {name: [milliseconds(each) for _ in range(SAMPLES)] for name, each in windows.items()}
 
@@ -121,8 +129,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         Memory(options.store or folder, llm_model=None, models={}) as memory,
     ):
-        supply = messages(options.data)
-        found = {f"at_{n}": measure(memory, supply, n) for n in (*SHORT, options.messages)}
+        found = {f"at_{n}": measure(memory, options.data, n) for n in (*SHORT, options.messages)}
     print(json.dumps({"unit": "ms", **found}, indent=2))
 
 
