@@ -112,7 +112,7 @@ def _write_episodes(space: Space, report: Upkeep, chat: Chat, meter: Meter) -> N
     with threads(width := space.settings.llm_concurrency) as pool:
         for written in as_finished(pool, write, episodes.due(space, chat), width):
             for episode in filter(None, written):
-                insort(report.episodes, as_note(episode), key=lambda each: each.timestamp)
+                insort(report.episodes, as_note(episode), key=lambda each: str(each.timestamp))
                 report.consolidated += episode.evidence
 
 

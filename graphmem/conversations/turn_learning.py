@@ -73,7 +73,7 @@ class _Pass:
         space, extractor = self._space, self._extractor
         sources = {chunk.source_id: self._sources[chunk.source_id] for chunk in batch}
         messages = [source for id, source in sources.items() if id in self._messages]
-        asked = {m.id: found for m in messages if (found := _question_before(space.rows, m))}
+        asked = {m.id: each for m in messages if (each := _question_before(space.rows, m))}
         read = {id: own_words(source.text) for id, source in sources.items()} | dict(asked.values())
         finder = EntryFinder(space.embedder(), profile.entries(space.rows), read, self._window)
         extractor.start(finder.known, {id: question for id, (_, question) in asked.items()})
