@@ -60,7 +60,7 @@ def test_a_dropped_folder_is_asked_about_and_everything_has_a_url(visit, memory,
     expect(page.get_by_text("GRAPHMEM_LLM_MODEL")).to_be_visible()
     cited = [passage for passage in memory.query(FOUNDER).passages if passage.citation]
     chain, marks = page.get_by_label("Evidence chain"), page.locator("mark")
-    expect(chain.locator(".node:not(.repeated)")).to_have_count(len(cited))
+    expect(page.locator(".context > li")).to_have_count(len(cited))
     expect(chain.locator(".pill[aria-label='Ingrid Solheim']").first).to_be_visible()
     expect(page.locator(".facts .evidence a", has_text="Ingrid Solheim").first).to_be_visible()
     for passage in cited[:2]:
@@ -168,6 +168,12 @@ def test_the_reader_finds_its_way_in_a_long_text(visit, memory, tmp_path):
     turn_to(page, "Sources")
     page.get_by_role("link", name="talk.pptx").click()
     expect(reader.locator(".page")).to_have_text(["slide 1", "slide 2"])
+    add_files(
+        page, {"boats.csv": "Boat,Length,Note\nPetrel,31,old; to do: paint\nTern,,new\nAuk,9,\n"}
+    )
+    page.get_by_role("link", name="boats.csv").click()
+    cells = ["Boat", "Length", "Note", "Petrel", "31", "old; to do: paint", "Tern", "", "new"]
+    expect(reader.locator("th, td")).to_have_text([*cells, "Auk", "9", ""])
 
 
 @on_one_store

@@ -92,7 +92,7 @@ async function answer(space, { q, ...narrowed }, signal, again) {
   }
   const cited = byNumber([...result.facts, ...result.communities, ...result.passages]);
   const lead = hasModel ? written(space, stream, cited, stopping, again) : withoutModel();
-  return [gaps, lead, await evidence(space, result)];
+  return [result.missing.length ? [gaps, lead] : [lead, gaps], await evidence(space, result)];
 }
 
 /** What memory lacks, or what was done about that. */

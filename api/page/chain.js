@@ -1,6 +1,6 @@
 // The evidence chain: from the question to passages, and on through the names that they share.
 
-import { h, put, svg } from "./dom.js";
+import { button, h, put, section, svg } from "./dom.js";
 import { canvas, caption, curve, figure, fit, pill } from "./drawing.js";
 import { joined, passageTitle } from "./format.js";
 import { citation, entityHref } from "./parts.js";
@@ -8,28 +8,43 @@ import { toSource } from "./reader.js";
 
 const [MARGIN, START, ROW] = [14, 64, 54];
 const [CARD, PILL, GAP] = [176, 148, 20];
+const FIRST_CHAINS = 4;
 const SMALLEST_SCALE = 0.85;
 const STEP = CARD + PILL + 2 * GAP;
 const TOP = MARGIN + ROW / 2;
 const LEGEND =
   "Dashed: a passage that matches the question. Solid: one that is reached through a shared name.";
 
-/** It has as many columns as fit, and is a list where not even two do. */
+/**
+ * It has as many columns as fit, and is a list where not even two do. If no passage led to
+ * another, there is none.
+ */
 export function chainGraph(space, result, passages) {
-  const element = h("div", {});
-  let drawn = null;
+  const drawing = h("div", {});
+  const linked = () => forest(passages).filter((chain) => chain.children.length);
+  const first = () => linked().slice(0, FIRST_CHAINS);
+  if (!linked().length) return null;
+  const hidden = forest(passages).length - first().length;
+  const more = hidden > 2 && button(`Show ${hidden} more that match`, showAll, "quiet");
+  let [isWhole, drawn] = [!more, null];
   function redraw() {
-    const room = element.clientWidth / SMALLEST_SCALE - START - CARD - MARGIN;
+    const room = drawing.clientWidth / SMALLEST_SCALE - START - CARD - MARGIN;
     const columns = Math.min(3, Math.max(1, 1 + Math.floor(room / STEP)));
-    if (!element.isConnected || columns === drawn) return;
+    if (!drawing.isConnected || columns === drawn) return;
     drawn = columns;
-    put(element, columns > 1 ? graph(space, result, passages, columns) : list(space, passages));
+    const chains = isWhole ? forest(passages) : first();
+    put(drawing, columns > 1 ? graph(space, result, chains, columns) : list(space, chains));
   }
-  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(element);
-  return element;
+  function showAll() {
+    [isWhole, drawn] = [true, null];
+    more.remove();
+    redraw();
+  }
+  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(drawing);
+  return section("Evidence chain", drawing, more);
 }
 
-function list(space, passages) {
+function list(space, chains) {
   const step = ({ passage, via, children }) =>
     h(
       "li",
@@ -48,11 +63,10 @@ function list(space, passages) {
       children.length > 0 && h("ol", {}, children.map(step)),
     );
   const attributes = { class: "card steps", "aria-label": "Evidence chain" };
-  return h("ol", attributes, forest(passages).map(step));
+  return h("ol", attributes, chains.map(step));
 }
 
-function graph(space, result, passages, columns) {
-  const chains = forest(passages);
+function graph(space, result, chains, columns) {
   for (let node = chains[0]; node; node = node.children[0]) node.emphasis = "best";
   const roots = chains.flatMap((chain) => [chain, ...wrap(chain, columns)]);
   let rows = 0;

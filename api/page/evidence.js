@@ -17,7 +17,7 @@ export async function evidence(space, result) {
     ...communities.map((community) => communityCard(space, community)),
   ]);
   return [
-    passages.length > 0 && section("Evidence chain", chainGraph(space, result, passages)),
+    chainGraph(space, result, passages),
     section(
       joined("Context", count(result.context_tokens, "token")),
       h("ol", { class: "context" }, cards),
@@ -27,24 +27,19 @@ export async function evidence(space, result) {
 }
 
 function passageCard(space, passage) {
+  const title = passageTitle({ ...passage, section: [] });
+  const heading = passage.section.at(-1);
   const details = joined(
     passage.location,
     day(passage.timestamp),
     passage.why.entity && `through ${passage.why.entity}`,
+    heading !== title && heading,
   );
-  return card(space, passage, passageTitle(passage), details, asTable(preview(passage.text)));
+  return card(space, passage, title, details, preview(passage.text));
 }
 
 const communityCard = (space, community) =>
   card(space, community, community.title, "summary of a community", community.summary);
-
-/** Rows from the middle of a table need a head to be one. An empty head is not shown. */
-function asTable(text) {
-  const [first, second = ""] = text.split("\n", 2);
-  if (!/^\|.*\|$/.test(first) || /^\|[\s:|-]+$/.test(second)) return text;
-  const columns = first.split(/(?<!\\)\|/).length - 2;
-  return `${"| ".repeat(columns)}|\n${"|-".repeat(columns)}|\n${text}`;
-}
 
 async function card(space, item, title, details, text) {
   const link = h("a", toCited(space, item), title);
@@ -57,8 +52,8 @@ async function card(space, item, title, details, text) {
       "div",
       { class: "row" },
       citation(space, item),
-      h("h3", { dir: "auto" }, link),
-      h("span", { class: "muted" }, details),
+      h("h3", { class: "line", dir: "auto" }, link),
+      h("span", { class: "muted line", title: details }, details),
     ),
     h("div", { class: "excerpt" }, await markdown(text.slice(0, SHOWN_CHARACTERS))),
   );

@@ -15,7 +15,8 @@ const STATES = {
 export function fileRow(space, file, { selected, select, remove, inFile }) {
   const { name, state, sources, waiting } = file;
   const title = clip(file.kind === "file" ? splitPath(name)[1] : file.title || name, 200);
-  const progress = waiting > 0 && sources > 1 && ` ${Math.floor(100 - (100 * waiting) / sources)}%`;
+  const done = Math.floor(100 - (100 * waiting) / sources);
+  const progress = waiting > 0 && done > 0 && ` ${done}%`;
   const size = sources > 1 ? count(sources, "source") : sources > 0 && length(file.characters);
   return h(
     "li",

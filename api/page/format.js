@@ -25,8 +25,8 @@ export function splitPath(path) {
   return [path.slice(0, cut), path.slice(cut)];
 }
 
-/** A text without its opening Markdown heading, for places that show the title anyway. */
-export const preview = (text) => text.replace(/^#{1,6} [^\n]*\n+(?=\S)/, "");
+/** A text without its opening Markdown headings, for places that show the title anyway. */
+export const preview = (text) => text.replace(/^(?:#{1,6} [^\n]*\n+)+(?=\S)/, "");
 
 export const passageTitle = (passage) =>
   clip(joined(passage.title || passage.speaker || untitled(passage), passage.section.at(-1)), 200);

@@ -76,11 +76,14 @@ export async function showSource(space, { source: id, span, from = space.name })
   }
 }
 
+const widen = () => panel().classList.toggle("wide");
+
 const heading = (title) =>
   h(
     "header",
     { class: "row spread" },
     h("h2", { dir: "auto" }, title),
+    h("button", { class: "quiet widen", "aria-label": "Wider or narrower", onclick: widen }, "↔"),
     h("button", { class: "quiet", "aria-label": "Close the source", onclick: closeReader }, "✕"),
   );
 
@@ -121,7 +124,8 @@ function details(spaceName, { id, file, kind, conversation, timestamp, metadata 
   return h(
     "div",
     { class: "about muted" },
-    h("span", { title: id }, joined(kind !== "document" && kind, name, day(timestamp))),
+    h("span", { title: id }, joined(kind !== "document" && kind, name)),
+    timestamp && h("span", {}, day(timestamp)),
     file && file !== id && link(clipStart(file, 32), "sources", { file }),
     conversation && link("Its conversation", "chat", { id: conversation }),
     fields.length > 0 && h("details", {}, h("summary", {}, "Metadata"), h("dl", {}, fields)),

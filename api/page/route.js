@@ -2,7 +2,7 @@
 // The parameters `source`, `span` and `from` belong to the source that is open beside any view.
 
 function parameters() {
-  const [view, query] = location.hash.slice(1).split("?");
+  const [, view, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
   return { ...Object.fromEntries(new URLSearchParams(query)), view };
 }
 

@@ -4,6 +4,7 @@ const [USUAL, LONGEST] = [5000, 15_000]; // UTF-16 units; a sheet ends at a blan
 const LINE = /[^\n]{1,4000}\n?|\n/gu;
 const FENCE = /^\s*(`{3,}|~{3,})/;
 const TABLE_RULE = /^\|[\s:|-]+\|\s*$/;
+const ROW = /row \d+$/; // of a spreadsheet, whose rows are no pages
 const HEADING = /^(#{1,4}) +(\S.*)/;
 
 /**
@@ -14,14 +15,16 @@ export function layOut({ text, parts, is_markdown: isMarkdown }) {
   const toUnits = unitCounter(text);
   const pages = parts.map(({ start, label }) => ({ start: toUnits(start), label })).reverse();
   const [sheets, headings] = [[], []];
-  let [fence, tableHead, previous] = ["", "", ""];
+  let [page, fence, tableHead, previous] = ["", "", "", ""];
   for (const { 0: line, index: start } of text.matchAll(LINE)) {
     if (!line.startsWith("|")) tableHead = "";
     let label = "";
     while (pages.at(-1)?.start <= start) label = pages.pop().label;
+    const isNewPage = label && label.replace(ROW, "") !== page;
+    if (label) page = label.replace(ROW, "");
     const lead = fence || tableHead;
     const most = previous.trim() || fence ? LONGEST : USUAL;
-    if (!sheets.length || (label && !lead) || start - sheets.at(-1).start >= most) {
+    if (!sheets.length || (isNewPage && !lead) || start - sheets.at(-1).start >= most) {
       sheets.push({ start, label, lead });
     }
     const [mark, heading] = [line.match(FENCE)?.[1], line.match(HEADING)];
