@@ -6,7 +6,6 @@ Name: Ada; City: Oslo              a row of a sheet, with a blank line after it
 
 import re
 from collections import Counter
-from itertools import pairwise
 from typing import NamedTuple
 
 from markdown_it.rules_block import StateBlock
@@ -68,9 +67,11 @@ def _grid(lines: dict[int, str]) -> Grid:
         rows = {number: {("", 0): Cell(0, line)} for number, line in lines.items()}
     columns: list[Column] = []
     for row in sorted(rows.values(), key=len, reverse=True):
-        for before, column in pairwise([None, *row]):
+        place = 0
+        for column in row:
             if column not in columns:
-                columns.insert(columns.index(before) + 1 if before else 0, column)
+                columns.insert(place, column)
+            place = columns.index(column) + 1
     return Grid(columns, rows)
 
 

@@ -239,6 +239,7 @@ def test_uploads_are_the_servers_state_and_sources_are_managed(visit, llm_memory
     page.get_by_role("link", name="Next").click()
     expect(listed).to_have_count(2)
     page.go_back()
+    expect(listed).to_have_count(50)
     page.get_by_label("Select this page").check()
     press(page, "Select all 52")
     expect(page.locator(".selection")).to_contain_text("52 selected")

@@ -27,7 +27,8 @@ export function thread(space, id) {
   );
   const box = composer(JSON.stringify(["typed", space.name, id]), say);
   const closing = new AbortController();
-  let [messages, limit, isBusy, hasLoaded] = [[], PAGE, false, false];
+  let [messages, limit, isSending, hasLoaded] = [[], PAGE, false, false];
+  let queue = Promise.resolve();
 
   const complain = (error, again) => put(trouble, failure(error, again));
   const question = () => messages.findLast(({ role }) => role === "user");
@@ -68,10 +69,10 @@ export function thread(space, id) {
     scrollTo(0, document.documentElement.scrollHeight - below);
   }
 
-  /** One thing at a time: do `work`, and then catch up with the service. */
-  async function busily(work) {
-    if (isBusy) return;
-    box.setBusy((isBusy = true));
+  /** One thing after another: do `work`, and then catch up with the service. */
+  const inTurn = (work) => (queue = queue.then(() => run(work)));
+
+  async function run(work) {
     put(trouble);
     try {
       await work();
@@ -81,10 +82,10 @@ export function thread(space, id) {
       if (!closing.signal.aborted) complain(error, resume);
       if (!error.status) setTimeout(() => element.isConnected && resume(), RECONNECT_MILLISECONDS);
     }
-    box.setBusy((isBusy = false));
+    box.setBusy(isSending);
   }
 
-  const resume = () => busily(() => null);
+  const resume = () => inTurn(() => null);
 
   /** A question without a reply may be getting one, for another tab or from before a reload. */
   async function catchUp() {
@@ -100,6 +101,7 @@ export function thread(space, id) {
 
   async function follow(request) {
     const stop = () => space.post(path("interrupt")).catch(ifMissing(null)).catch(complain);
+    box.setBusy(true);
     const draft = writing(space, space.mayWrite && stop);
     const card = h("div", { class: "card message assistant" }, draft.element);
     following(() => live.append(h("div", { class: "turn" }, card)));
@@ -125,10 +127,12 @@ export function thread(space, id) {
       space.changed();
       return response;
     }
-    await busily(async () => {
+    box.setBusy((isSending = true));
+    await inTurn(async () => {
       await prepare();
       await follow(request).catch((failed) => (error = failed));
     });
+    box.setBusy((isSending = false));
     const isStored = messages.some((each) => each.id === messageId);
     // A failure of the model is in the log, as the reply.
     if (error?.status && (!isStored || isUnanswered())) complain(error);
@@ -149,6 +153,7 @@ export function thread(space, id) {
 
   /** The question stays, and the new reply takes the place of the old one. */
   const retry = () =>
+    isSending ||
     send(question(), () => space.post(path("rollback"), { to: question().index }).then(load));
 
   async function rollBack({ index }) {
