@@ -1,5 +1,6 @@
 """Extraction by the LLM, and how it is grounded in the text."""
 
+import re
 from datetime import UTC, datetime
 from itertools import count
 
@@ -141,6 +142,21 @@ def test_a_forgotten_slot_is_filled_only_where_it_is_certain(fake):
     facts = [RawFact("Mira", "moved to", "Rome"), RawFact("Mira", "moved to", "Python")]
     fake.extract_with(lambda text: Extraction(types, facts))
     assert [fact.slot for fact in extract(fake, people(1))["0"].facts] == ["residence", ""]
+
+
+def test_a_model_that_garbles_its_lines_is_held_to_their_form(fake):
+    garbled = {"id": 1, "entities": ["Monday | Person0 | Town0 | lives"], "facts": []}
+    fake.on(EXTRACTION, lambda r: None if "pattern" in str(r) else {"passages": [garbled]})
+    results = extract(fake, people(2), llm_batch=1)
+    assert [list(each.entities) for each in results.values()] == [
+        ["Person0", "Town0"],
+        ["Person1", "Town1"],
+    ]
+    [form] = fake.requests[-1]["response_format"]["json_schema"]["schema"]["$defs"].values()
+    entity, fact = (form["properties"][key]["items"]["pattern"] for key in ("entities", "facts"))
+    assert re.match(entity, "Ada | Person | a pilot") and not re.match(entity, "Ada | Bo | Lyon")
+    assert re.match(fact, "Ada | left | Kemco | until=2019-11 | ended")
+    assert not re.match(fact, "Ada | is | in | Lyon")
 
 
 def test_the_schema_counts_the_passages(fake):

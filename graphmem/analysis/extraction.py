@@ -4,7 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from graphmem.analysis.dates import resolve
 from graphmem.analysis.extraction_prompt import day_of, opening_messages, passage, passages
-from graphmem.analysis.extraction_reply import GraphReply, PassageReply, add_reply, counted_shape
+from graphmem.analysis.extraction_reply import (
+    GraphReply,
+    PassageReply,
+    add_reply,
+    counted_shape,
+    guided_passage,
+    is_garbled,
+)
 from graphmem.analysis.ontology import in_force
 from graphmem.batching import packed
 from graphmem.errors import BadReply, InvalidInput, Truncated
@@ -32,6 +39,7 @@ class Extractor:
         ontology = in_force(ontology or Ontology(), settings)
         self._types = {name.casefold(): name for name in ontology.entity_types}
         self._fixed = opening_messages(ontology, settings.instructions)
+        self._passage_shape = PassageReply
         free = chat.window - self.prompt_tokens([])
         if free < _SPARE_TOKENS:
             raise InvalidInput(
@@ -94,10 +102,15 @@ class Extractor:
 
     def _reply(self, batch: list[Chunk], meter: Meter, room: int) -> GraphReply:
         shape = self._shape(len(batch))
-        return self._chat.structured(self._messages(batch), shape, meter, max_tokens=room)
+        reply = self._chat.structured(self._messages(batch), shape, meter, max_tokens=room)
+        if is_garbled(reply.passages):
+            self._passage_shape = guided_passage(tuple(self._types.values()))
+            if self._shape(len(batch)) is not shape:
+                return self._reply(batch, meter, room)
+        return reply
 
     def _shape(self, count: int) -> type[GraphReply]:
-        return counted_shape(PassageReply, count)
+        return counted_shape(self._passage_shape, count)
 
     def _messages(self, batch: list[Chunk]) -> Messages:
         return [*self._fixed, {"role": "user", "content": passages(batch)}]

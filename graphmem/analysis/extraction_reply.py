@@ -11,10 +11,11 @@ from pydantic import BaseModel, BeforeValidator, Field, create_model
 from graphmem.analysis.ontology import NAME_CHARACTERS, attribute_name
 from graphmem.rows import UNTYPED, Extraction, Mood, RawFact
 
-DESCRIPTION_CHARACTERS = 160
+DESCRIPTION_CHARACTERS, MOST_LINES = 160, 40
 
 _MOODS: dict[str, Mood] = {"ended": "ended", "plan": "planned", "not": "negated"}
 _MOODS |= {mood: mood for mood in _MOODS.values()}
+_SPECIAL = re.compile(r"[][(){}.*+?^$\\]")  # `re.escape` escapes more than servers can read
 _DETAIL = re.compile(r"(slot|since|until) ?[=:] ?(.*)")
 # Where a model sends an object in place of a line: the keys that it may use for each cell.
 _CELL_KEYS = (
@@ -58,7 +59,9 @@ def _printable(text: str) -> str:
 
 
 # The bound is for servers that enforce the schema: it ends a small model's endless repetition.
-Lines = Annotated[list[str], BeforeValidator(_lines), Field(json_schema_extra={"maxItems": 40})]
+Lines = Annotated[
+    list[str], BeforeValidator(_lines), Field(json_schema_extra={"maxItems": MOST_LINES})
+]
 
 
 class PassageReply(BaseModel):
@@ -89,6 +92,34 @@ def counted_shape(item: type[PassageReply], count: int) -> type[GraphReply]:
     checked = BeforeValidator(partial(_readable, item))
     passages: Any = Annotated[GenericAlias(list, item), checked, counted]
     return create_model("Counted", __base__=GraphReply, passages=(passages, ...))
+
+
+@cache
+def guided_passage(types: tuple[str, ...]) -> type[PassageReply]:
+    """Its schema spells out the cells of a line, which costs tokens that few models need."""
+    cell = r'[^|"\\\n]{1,60}'
+    offered = "|".join(_SPECIAL.sub(r"\\\g<0>", type) for type in types)
+    detail = f"slot={cell}|(since|until)=[0-9-]{{4,10}}|ended|plan|not"
+
+    def each_like(pattern: str) -> Any:
+        items = {"type": "string", "pattern": f"^{pattern}$"}
+        return Field(json_schema_extra={"items": {**items}, "maxItems": MOST_LINES})
+
+    entity = each_like(f"{cell} [|] ({offered})( [|] {cell})?")
+    fact = each_like(f"{cell} [|] {cell} [|] {cell}( [|] ({detail})){{0,3}}")
+
+    class GuidedReply(PassageReply):
+        entities: Annotated[list[str], BeforeValidator(_lines), entity]
+        facts: Annotated[list[str], BeforeValidator(_lines), fact]
+
+    return GuidedReply
+
+
+def is_garbled(passages: list[PassageReply]) -> bool:
+    """Whether most lines have cells to spare, as a small model's may: "Ada | Bo | Lyon | met"."""
+    rests = [_cells(line)[3:] for each in passages for line in (*each.entities, *each.facts)]
+    garbled = (any(c and c not in _MOODS and not _DETAIL.fullmatch(c) for c in r) for r in rests)
+    return 2 * sum(garbled) > len(rests)
 
 
 def add_reply(passage: PassageReply, extraction: Extraction, types: dict[str, str]) -> None:

@@ -16,7 +16,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
 _BOUNDS = {
-    *("minItems", "maxItems", "minLength", "maxLength"),
+    *("minItems", "maxItems", "minLength", "maxLength", "pattern"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
 }
 
