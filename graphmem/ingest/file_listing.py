@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import structs
 from pydantic import Field
@@ -87,8 +87,7 @@ _ORDERS: dict[FileOrder, tuple[Callable[[list[CatalogEntry]], Any], bool]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Group:
+class _Group(NamedTuple):
     name: str
     is_file: bool
 
@@ -122,8 +121,7 @@ class _Holdings:
         words = (wanted.search or "").casefold().split()
 
         def is_found(*texts: str) -> bool:
-            text = " ".join(texts).casefold()
-            return all(word in text for word in words)
+            return not words or all(map(" ".join(texts).casefold().__contains__, words))
 
         files, groups = defaultdict(list), {}
         for entry in self._entries.values():
@@ -135,7 +133,7 @@ class _Holdings:
                 groups[_Group(name, True)] = entries
                 continue
             for each in entries:
-                if each.id and (not words or is_found(each.id, each.title, name)):
+                if each.id and is_found(each.id, each.title, name):
                     groups[_Group(each.id, False)] = [each]
         return groups
 
