@@ -47,7 +47,13 @@ def test_a_turn_streams_a_cited_reply_and_stores_it(llm_memory, llm, chat):
     assert [citations.type, usage.type, done.type] == ["citations", "usage", "done"]
     assert [(each.citation, each.source_id) for each in citations.data] == [(1, "doc")]
     assert (usage.data.calls, done.data.tokens) == (1, 42)
-    assert vars(done.data.citations[0]) == {"citation": 1, "space": "shared", "source_ids": ["doc"]}
+    cited = done.data.citations[0]
+    assert (cited.citation, cited.space, cited.source_ids, cited.span.end) == (
+        1,
+        "shared",
+        ["doc"],
+        19,
+    )
     assert chat.messages()[1] == done.data
 
 
