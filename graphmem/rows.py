@@ -231,6 +231,7 @@ class Extraction(Struct, gc=False):
     # The source's date as the model saw it, if it worked out any date. Empty for an undated source.
     day: str | None = None
     changes: list[Change] = []
+    is_guided: bool = False  # its model had to be held to the form of a line, and so also skims
 
 
 class Chunk(Provenance, kw_only=True):

@@ -3,7 +3,7 @@
 from itertools import permutations
 
 import pytest
-from fake_llm import MERGING, merging, pairs_of
+from fake_llm import EXTRACTION, MERGING, merging, pairs_of
 from snapshots import check_hierarchy, names
 
 from graphmem.errors import InvalidInput, NotFound
@@ -273,3 +273,13 @@ def test_an_entity_in_many_passages_keeps_all_its_sources_and_facts(memory):
     found = memory.entity("Mira Olsen", limit=5)
     assert (len(found.source_ids), found.fact_count, len(found.facts)) == (90, 90, 5)
     assert not found.truncated
+
+
+def test_a_model_that_needs_guidance_takes_nothing_from_the_keyless_graph(llm_memory, llm):
+    def reply(request):
+        line = "Mira Olsen | Person" if "pattern" in str(request) else "Mira | Oslo | moved | to"
+        return {"passages": [{"id": 1, "entities": [line], "facts": []}]}
+
+    llm.on(EXTRACTION, reply)
+    llm_memory.add("Mira Olsen has moved to Oslo.")
+    assert [fact.object for fact in llm_memory.entity("Mira Olsen").facts] == ["Oslo"]

@@ -152,6 +152,7 @@ def test_a_model_that_garbles_its_lines_is_held_to_their_form(fake):
         ["Person0", "Town0"],
         ["Person1", "Town1"],
     ]
+    assert all(each.is_guided for each in results.values())
     [form] = fake.requests[-1]["response_format"]["json_schema"]["schema"]["$defs"].values()
     entity, fact = (form["properties"][key]["items"]["pattern"] for key in ("entities", "facts"))
     assert re.match(entity, "Ada | Person | a pilot") and not re.match(entity, "Ada | Bo | Lyon")

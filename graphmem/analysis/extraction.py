@@ -39,7 +39,7 @@ class Extractor:
         ontology = in_force(ontology or Ontology(), settings)
         self._types = {name.casefold(): name for name in ontology.entity_types}
         self._fixed = opening_messages(ontology, settings.instructions)
-        self._passage_shape = PassageReply
+        self._passage_shape, self._type_names = PassageReply, tuple(ontology.entity_types)
         free = chat.window - self.prompt_tokens([])
         if free < _SPARE_TOKENS:
             raise InvalidInput(
@@ -96,6 +96,7 @@ class Extractor:
                 add_reply(
                     reply, extraction := found.setdefault(chunk.id, Extraction()), self._types
                 )
+                extraction.is_guided = isinstance(reply, guided_passage(self._type_names))
                 if _has_worked_out_dates(extraction, chunk):
                     extraction.day = day_of(chunk)
         return found
@@ -104,7 +105,7 @@ class Extractor:
         shape = self._shape(len(batch))
         reply = self._chat.structured(self._messages(batch), shape, meter, max_tokens=room)
         if is_garbled(reply.passages):
-            self._passage_shape = guided_passage(tuple(self._types.values()))
+            self._passage_shape = guided_passage(self._type_names)
             if self._shape(len(batch)) is not shape:
                 return self._reply(batch, meter, room)
         return reply

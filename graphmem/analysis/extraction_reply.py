@@ -152,5 +152,6 @@ def _fact(line: str, types: dict[str, str]) -> RawFact | None:
     marks = {word for cell in parts[at + 1 :] for word in re.findall(r"\w+", cell.casefold())}
     fact.mood = next((mood for word, mood in _MOODS.items() if word in marks), "")
     implied = _IMPLIED_SLOTS.get((types.get(fact.subject), fact.predicate, types.get(fact.object)))
-    fact.slot = attribute_name(details.get("slot", ""))[:NAME_CHARACTERS] or implied or ""
+    slot = attribute_name(details.get("slot", ""))
+    fact.slot = slot[:NAME_CHARACTERS] if slot not in ("", "slot") else implied or ""  # an echo
     return fact

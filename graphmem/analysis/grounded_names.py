@@ -24,6 +24,7 @@ class GroundedNames:
         self._chunk, self._speaker = chunk, speaker_of(chunk)
         self._guessed = [structs.replace(mention) for mention in chunk.mentions]
         self._added: list[Mention] = []
+        self._is_guided = extraction.is_guided
         self._listed = set(map(name_key, extraction.entities))
         self.headings = "\n".join([chunk.title, *chunk.section, self._speaker])
         self._text, self._headings = SearchableText(chunk.text), SearchableText(self.headings)
@@ -44,7 +45,7 @@ class GroundedNames:
         guessed = {mention.key for mention in self._guessed if mention.end}
         lacking = len(guessed - self._confirmed)
         is_skimmed = lacking > max(_SKIMMED_NAMES, _SKIMMED_SHARE * len(guessed))
-        return bool(self._confirmed) and not is_skimmed
+        return bool(self._confirmed) and not (is_skimmed or self._is_guided)
 
     @property
     def proper(self) -> set[str]:
