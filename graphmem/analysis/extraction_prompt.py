@@ -55,7 +55,7 @@ _EXAMPLE = [
     ),
 ]
 _INVENTED_NAMES = ("Zorvan", "Quellin", "Maddox")
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # whatever the machine's locale
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # whatever the machine's locale
 _TITLE_TOKENS = 24
 _LOOKS_NUMBERED = re.compile(r"^(?=<\d+>)", re.MULTILINE)
 
@@ -89,7 +89,7 @@ def passages(batch: list[Chunk]) -> str:
 def passage(number: int, chunk: Chunk) -> str:
     header = list(map(_label, dict.fromkeys([chunk.title, *chunk.section[-1:]])))
     if chunk.timestamp:
-        header.append(f"{_WEEKDAYS[chunk.timestamp.weekday()]} {day_of(chunk)}")
+        header.append(f"{WEEKDAYS[chunk.timestamp.weekday()]} {day_of(chunk)}")
     if speaker := _label(speaker_of(chunk)):
         header.append(f"{speaker} says:")
     first_line = f"<{number}> {' | '.join(filter(None, header))}".rstrip()

@@ -10,16 +10,15 @@ Sat 2025-03-08:
 from collections.abc import Iterable
 from itertools import groupby
 
+from graphmem.analysis.extraction_prompt import WEEKDAYS
 from graphmem.results import Passage
-
-_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # whatever the machine's locale
 
 
 def day_line(message: Passage) -> str:
     """Without the weekday, a reader cannot tell what "last Friday" was."""
     if not (moment := message.timestamp):
         return ""
-    return f"{_WEEKDAYS[moment.weekday()]} {moment.date()}:"
+    return f"{WEEKDAYS[moment.weekday()]} {moment.date()}:"
 
 
 def transcript(blocks: Iterable[tuple[Passage, str]]) -> list[str]:
