@@ -19,7 +19,7 @@ NAMED = [
     "They flew to Paris, Texas with Siobhan O'Rourke.",
     "They flew to Paris, France with Parisa Konstantinopoulos.",
     "Nasa launched Apollo 11.",
-    "他在北京大学读书。",
+    "他在北京大学读书" + "，然后回家" * 50 + "。",
 ]
 
 
@@ -61,6 +61,7 @@ def test_a_name_is_found_while_it_is_typed(memory):
     [texan] = memory.entities(search="paris tex")
     assert (texan.qualifier, texan.mentions, texan.description) == ("texas", 1, NAMED[4])
     assert [memory.entities(search=each)[0].is_typo for each in ("ingv", "ingwar")] == [False, True]
+    assert memory.entities(search="北京")[0].description.startswith("他在北京大学")
     assert found(memory, " ", limit=2) == ["Ingrid Solheim", "Maren Aas"]
     assert found(memory, "ing", offset=1) == ["Ingvar Moe"]
     with pytest.raises(InvalidInput, match="offset"):

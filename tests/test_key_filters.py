@@ -78,6 +78,14 @@ def test_entities_and_counts_are_those_of_the_visible_sources(client):
     assert (ibm["name"], ibm["aliases"], ibm["source_ids"]) == ("IBM", [], ["deal"])
     assert client.get(f"{SPACE}/entities/Zanzibar Quux").status_code == 404
     assert client.get(SPACE).json()["sources"] == 2
+    regions = client.get(f"{SPACE}/map").json()["regions"]
+    mentions = {point["name"]: point["mentions"] for each in regions for point in each["points"]}
+    assert mentions["Mira Olsen"] == 2 and mentions.keys() <= {
+        "Mira Olsen",
+        "IBM",
+        "Oslo",
+        "Tor Berg",
+    }
     assert sum(top["size"] for top in client.get(f"{SPACE}/communities").json()) == 2
 
 

@@ -34,7 +34,7 @@ export class Camera {
 
   /** The point at these pixels stays where it is. */
   zoom(factor, left = this.width / 2, top = this.height / 2) {
-    const reach = Math.min(Math.max(this.reach / factor, 1e-6), 1.5);
+    const reach = Math.min(Math.max(this.reach / factor, 1e-5), 1.5);
     const [{ x, y }, ratio] = [this.pointAt(left, top), reach / this.reach];
     this.#jump(x + (this.x - x) * ratio, y + (this.y - y) * ratio, reach);
   }
@@ -105,6 +105,7 @@ export function steer(element, camera, { choose, hover, back, home }) {
     // A pinch on a touchpad comes as a slow wheel with Ctrl, and some wheels count in lines.
     const speed = event.deltaMode ? 0.06 : event.ctrlKey ? 0.01 : 0.002;
     camera.zoom(Math.exp(-event.deltaY * speed), ...placeOf(event));
+    hover(null);
   });
 
   const keys = {

@@ -14,7 +14,7 @@ const SHAPES = [
   { radius: 70, letters: 22, lines: 4 },
   { radius: 40, letters: 16, lines: 3 },
   { radius: 22, letters: 14, lines: 2 },
-  { radius: NAMED, letters: 12, lines: 1 },
+  { radius: NAMED, letters: 18, lines: 1 },
 ];
 const LINE = 15;
 const TURN = 2 * Math.PI;

@@ -24,7 +24,8 @@ export class Tiles {
     this.#wanted = regions;
     while (this.#running < AT_ONCE && this.#wanted.length) {
       const region = this.#wanted.shift();
-      if (region.opening) continue;
+      if (region.wasWanted) continue; // one that failed is not asked for in every frame
+      region.wasWanted = true;
       this.#running += 1;
       this.open(region)
         .catch(this.onchange)
@@ -43,7 +44,7 @@ export class Tiles {
       this.#fill(region, tile, region);
       this.onchange();
     });
-    await region.opening;
+    await region.opening.finally(() => (region.opening = null));
   }
 
   /** Opens each community of a lineage in turn. */

@@ -7,7 +7,7 @@ import { entityHref } from "./parts.js";
 import { href } from "./route.js";
 
 const FIRST = 30;
-const MOST = 500; // the API's limit
+const MOST = 500;
 
 export function communityTree(space) {
   const tops = (limit) => space.get(["communities"], { limit }).catch(ifMissing([]));
@@ -44,7 +44,7 @@ function branch(space, community) {
           (child) => branch(space, child),
         )
       : level(
-          () => community.entities,
+          (limit) => space.get(["entities"], { community: community.id, limit }),
           (entity) => leaf(space, entity),
         );
   const select = () => {

@@ -41,6 +41,8 @@ def draw(snapshot: Snapshot, root: str | None, limit: int) -> MapRegion:
 
 def _contents(snapshot: Snapshot, region: MapRegion) -> int:
     id, hierarchy = region.id or TOP, snapshot.hierarchy
+    if snapshot.scope:  # a key must not learn from the depth how much it cannot see
+        return len(browse.children(snapshot, id)) or len(browse.members(snapshot, id))
     return len(list(hierarchy.child_ids(id))) or len(hierarchy[id].entity_ids)
 
 

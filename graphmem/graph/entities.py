@@ -102,8 +102,11 @@ def introducing_rows(snapshot: Snapshot, id: str) -> Rows:
 
 def introduction(id: str, chunks: Iterable[Chunk]) -> str:
     """For want of a description."""
-    quote = naming_sentence(id, chunks)
-    return textwrap.shorten(quote.text, DESCRIPTION_CHARACTERS, placeholder="…") if quote else ""
+    if not (quote := naming_sentence(id, chunks)):
+        return ""
+    # Unlike `textwrap.shorten`, this also cuts a sentence that has no spaces.
+    first, *rest = textwrap.wrap(" ".join(quote.text.split()), DESCRIPTION_CHARACTERS - 1)
+    return first + "…" * bool(rest)
 
 
 def naming_sentence(id: str, chunks: Iterable[Chunk]) -> Quote | None:

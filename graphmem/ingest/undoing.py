@@ -79,7 +79,7 @@ def _set_apart(snapshot: Snapshot, rows: Reader, split: StoredEntityEdit) -> lis
 
 def _as_first_named(rows: Reader, chunks: list[Chunk]) -> dict[str, Chunk]:
     """All the chunks of their sources, with names as they are before any rule."""
-    found = {}
+    found: dict[str, Chunk] = {}
     for source in rows.get(Source, {chunk.source_id for chunk in chunks}).values():
         find_names(source, own := chunks_by_source(rows, [source.id]).get(source.id, []))
         found |= {chunk.id: chunk for chunk in own}

@@ -3,7 +3,7 @@
     python scripts/benchmarks/exploring.py [--passages N] [--store URL] [--keep DIR]
 
 It shares its kept stores with `growth.py`. The map is steered in headless Chromium, which draws
-without a GPU: it is zoomed in to single entities and out again, and moved about at each depth.
+without a GPU: from one entity it is zoomed out and in again, and moved about at each depth.
 """
 
 import shutil
@@ -30,7 +30,7 @@ STEER = """async () => {
     const key = (key) => new KeyboardEvent("keydown", { key });
     const round = ["Left", "Up", "Right", "Down"].flatMap((way) => Array(5).fill(`Arrow${way}`));
     let last = await new Promise(nextFrame);
-    for (const deltaY of [...Array(9).fill(-12), ...Array(9).fill(12)]) {
+    for (const deltaY of [...Array(9).fill(15), ...Array(9).fill(-15)]) {
         for (const event of [...Array(20).fill(deltaY).map(wheel), ...round.map(key)]) {
             canvas.dispatchEvent(event);
             gaps.push(-last + (last = await new Promise(nextFrame)));
@@ -40,13 +40,13 @@ STEER = """async () => {
 }"""
 
 
-def time_frames(service: Service) -> None:
+def time_frames(service: Service, entity: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page, requests = browser.new_page(viewport=WINDOW), []
         page.on("request", lambda request: requests.append("/map?" in request.url))
-        page.goto(f"{service.client.base_url}/#explore?tab=map")
-        page.get_by_text("The whole space").wait_for(timeout=120_000)
+        page.goto(f"{service.client.base_url}/#explore?tab=map&entity={entity}")
+        page.locator(".map-panel [aria-current]").wait_for(timeout=120_000)
         work, gaps = page.evaluate(STEER)
     report("map frame", **spread([each / 1000 for each in work]), requests=sum(requests))
     report("between frames", **spread([each / 1000 for each in gaps]))
@@ -68,7 +68,7 @@ def main() -> None:
             bench = Bench(installation, memory, service, "default")
             for feature in exploring_features(memory, "default"):
                 report(feature.name, entities=entities, **bench.time(feature))
-            time_frames(service)
+            time_frames(service, memory.entities(limit=1)[0].id)
 
 
 if __name__ == "__main__":
