@@ -316,7 +316,7 @@ class Memory:
         self, space: str = DEFAULT, *, root: str | None = None, depth: int = 1, limit: int = 100
     ) -> list[results.CommunityTree]:
         """The top communities, or `root`, each with its `limit` largest children to a `depth`."""
-        return browse.tree(self._engine.searchable(space).snapshot(), root, depth, limit)
+        return browse.tree(self._engine.searchable(space), root, depth, limit)
 
     def community(self, id: str, space: str = DEFAULT) -> results.CommunityDetail:
         """One community, with its report, its ancestors and how much it holds."""

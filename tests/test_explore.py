@@ -184,6 +184,10 @@ def test_the_map_and_the_communities_hold_everything_once(memory):
     assert sorted(entities) == sorted(names)
     inner = memory.community(deep.regions[0].regions[0].id)
     assert [each.id for each in inner.ancestors] == [deep.regions[0].id]
+    first, *_, last = memory.communities(depth=2)[0].entities
+    memory.merge(last.id, first.id)
+    listed = [each.id for top in memory.communities(depth=2) for each in top.entities[:1]]
+    assert last.id in listed and first.id not in listed
     with pytest.raises(NotFound, match="no community"):
         memory.map(root="none")
 

@@ -15,10 +15,30 @@ from graphmem.index.index import keys_of
 from graphmem.index.postings import Keys, Rows
 from graphmem.index.snapshot import Snapshot
 from graphmem.results import CommunityDetail, CommunityInfo, CommunityTree, Finding, SourceQuote
-from graphmem.rows import Community
+from graphmem.rows import Community, Head
+from graphmem.spaces import Space
 from graphmem.text.ids import as_id, hashed
 
 INNER_ENTITIES = 12  # listed for a community that is not a leaf
+
+
+class MostMentioned:
+    """The entities that the tree lists. Finding them goes through all of a community's chunks."""
+
+    def __init__(self) -> None:
+        self._known: tuple[Head | None, dict[str, list[str]]] = None, {}  # of one revision
+
+    @property
+    def nbytes(self) -> int:
+        return 1000 * len(self._known[1])
+
+    def of(self, snapshot: Snapshot, node: Community) -> list[str]:
+        head, known = self._known
+        if head != snapshot.head:
+            self._known = snapshot.head, (known := {})
+        if node.id not in known:
+            known[node.id] = _most_mentioned(snapshot, node)
+        return known[node.id]
 
 
 def visible(snapshot: Snapshot, nodes: list[Community]) -> list[CommunityInfo]:
@@ -47,21 +67,24 @@ def visible(snapshot: Snapshot, nodes: list[Community]) -> list[CommunityInfo]:
     return shown
 
 
-def tree(snapshot: Snapshot, root: str | None, depth: int, limit: int) -> list[CommunityTree]:
+def tree(space: Space, root: str | None, depth: int, limit: int) -> list[CommunityTree]:
     """The top communities, or one, each with its `limit` largest children, `depth` levels deep.
 
     The deepest level lists no entities, since it is the widest, and its reader can ask for more.
     """
+    snapshot = space.snapshot()
+    ranked = MostMentioned() if space.scope else space.cache(MostMentioned)
     listed: list[tuple[CommunityTree, list[str]]] = []
 
     def grow(nodes: list[Community], level: int) -> list[CommunityTree]:
         trees = [CommunityTree(**vars(info)) for info in visible(snapshot, nodes[:limit])]
         for each in trees:
-            node, inner = snapshot.hierarchy[each.id], children(snapshot, each.id)
+            node = snapshot.hierarchy[each.id]
+            inner = [] if node.chunk_ids else children(snapshot, each.id)
             each.parent, each.child_count = node.parent or None, len(inner)
             each.children = grow(inner, level + 1) if level < depth else []
             if level < depth or (level == 1 and (root or not inner)):
-                listed.append((each, _most_mentioned(snapshot, node)))
+                listed.append((each, ranked.of(snapshot, node)))
         return trees
 
     tops = grow([find(snapshot, root)] if root else children(snapshot), 1)

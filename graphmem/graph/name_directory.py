@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from graphmem.index.filters import Mask
 from graphmem.index.index import keys_of
 from graphmem.index.snapshot import Snapshot
 from graphmem.rows import LOG, Chunk, Name, Revision, touched
-from graphmem.spaces import Space
 from graphmem.stores.protocol import Window
 from graphmem.text.ids import as_id
 
@@ -35,10 +34,6 @@ class NameDirectory:
         self._changed: dict[str, list[Spelling]] = {}
         self._epoch, self._revision = "", 0
         self._lock = threading.Lock()
-
-    @classmethod
-    def of(cls, space: Space) -> "NameDirectory":
-        return cast(NameDirectory, space.runtime.caches.setdefault(cls, cls()))
 
     @property
     def nbytes(self) -> int:

@@ -44,7 +44,7 @@ def matching(
     space: Space, snapshot: Snapshot, search: str, among: Keys | None, page: slice
 ) -> list[EntityMatch]:
     """Whole names first, then those that it is part of, and last those that it may misspell."""
-    shelves = NameDirectory.of(space).at(snapshot)
+    shelves = space.cache(NameDirectory).at(snapshot)
 
     def distinct() -> Iterator[_Found]:
         seen = set()

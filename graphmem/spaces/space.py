@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import astuple, dataclass, field, replace
 from itertools import islice
-from typing import Protocol
+from typing import Protocol, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from graphmem import limits
@@ -36,6 +36,9 @@ class Cache(Protocol):
 
     @property
     def nbytes(self) -> int: ...
+
+
+C = TypeVar("C", bound=Cache)
 
 
 @dataclass
@@ -106,6 +109,10 @@ class Space:
         if filter or self.scope:
             return replace(latest, filter=filter or latest.filter, scope=self.scope)
         return latest
+
+    def cache(self, type: type[C]) -> C:
+        """The process's one of this class for the space, which all views share."""
+        return cast(C, self.runtime.caches.setdefault(type, type()))
 
     def sources(self, ids: Iterable[str]) -> dict[str, Source]:
         """Those that exist and are within the scope."""
