@@ -31,6 +31,7 @@ SETTINGS = {
     "EMBEDDINGS_OPENAI_API_KEY": os.environ["OPENAI_API_KEY"],
     "EMBEDDINGS_OPENAI_DIMENSIONS": os.environ["EMBEDDING_DIM"],
     "RERANKER_PROVIDER": "rrf",
+    "ENABLE_AUTO_CONSOLIDATION": "false",  # `index` runs it, so that none is left for later
     # On a busy machine it should wait, and neither fail nor skip a step.
     **dict.fromkeys(["DB_COMMAND_TIMEOUT", "DB_ACQUIRE_TIMEOUT", "MODEL_INIT_TIMEOUT"], "3600"),
     **dict.fromkeys(["LLM_TIMEOUT", "RERANKER_LOCAL_TIMEOUT", "LINK_EXPANSION_TIMEOUT"], "3600"),
@@ -64,12 +65,14 @@ def postgres() -> Iterator[None]:
 class Driver:
     def __init__(self) -> None:
         self.run = asyncio.Runner().run
-        # Its server leaves consolidation to a worker. Here that is done before indexing ends.
         self.engine = MemoryEngine(task_backend=SyncTaskBackend(), skip_llm_verification=True)
         self.run(self.engine.initialize())
 
     def index(self, passages: list[Passage]) -> None:
         self.run(self.engine.retain_batch_async(contents=list(map(_item, passages)), **BANK))
+        if os.environ.get("HINDSIGHT_API_LLM_PROVIDER") != "none":
+            while self._stats()["pending_consolidation"]:  # a round takes only so many facts
+                self.run(self.engine.run_consolidation(**BANK))
 
     def retrieve(self, question: str) -> str:
         return "\n".join(fact.text for fact in self._recall(question))
@@ -81,7 +84,7 @@ class Driver:
         return {"recall": [(fact.document_id, fact.text) for fact in facts]}
 
     def stored(self) -> dict[str, int]:
-        stats = self.run(self.engine.get_bank_stats(force_refresh=True, **BANK))
+        stats = self._stats()
         return {
             "passages": stats["total_documents"],
             "entities": self.run(self.engine.list_entities(**BANK))["total"],
@@ -92,6 +95,9 @@ class Driver:
 
     def close(self) -> None:
         self.run(self.engine.close())
+
+    def _stats(self) -> dict[str, Any]:
+        return dict(self.run(self.engine.get_bank_stats(force_refresh=True, **BANK)))
 
     def _recall(self, question: str, **options: Any) -> list[Any]:
         """With the budget that its API has by default."""
