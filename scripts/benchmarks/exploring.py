@@ -47,7 +47,16 @@ def time_frames(service: Service, entity: str) -> None:
         page.on("request", lambda request: requests.append("/map?" in request.url))
         page.goto(f"{service.client.base_url}/#explore?tab=map&entity={entity}")
         page.locator(".map-panel [aria-current]").wait_for(timeout=120_000)
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
+
+        def cpu_seconds() -> float:
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            return next(each["value"] for each in metrics if each["name"] == "ThreadTime")
+
+        before = cpu_seconds()
         work, gaps = page.evaluate(STEER)
+        report("the page's thread", cpu_ms_a_frame=1000 * (cpu_seconds() - before) / len(work))
     report("map frame", **spread([each / 1000 for each in work]), requests=sum(requests))
     report("between frames", **spread([each / 1000 for each in gaps]))
 
