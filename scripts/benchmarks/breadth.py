@@ -160,6 +160,8 @@ class Bench(NamedTuple):
         size = self.memory.status(self.space).sources
         for each in (self.memory.query, self.service.query):
             each("Where is Paris?", self.space)
+        self.memory.entities(self.space, search="a")  # the first search reads all names
+        self.service.call("GET", "/entities?search=a", None, self.space)
         for features in (graph_features, exploring_features, record_features):
             for feature in features(self.memory, self.space):
                 if not only or feature.name in only:
