@@ -286,6 +286,7 @@ def test_a_slow_reply_is_rejoined_stopped_and_retried_in_place(visit, llm_memory
     assert not slow.disconnected.is_set()
     press(page, "Stop")
     expect(messages.last).to_contain_text("Stopped before its end")
+    expect(page.get_by_label("Conversations")).to_contain_text("2 messages")
     assert slow.disconnected.wait(30)
 
     llm.on(CHATTING, HttpError(500))

@@ -93,6 +93,7 @@ export function thread(space, id) {
     if (!isUnanswered()) return;
     await follow(() => space.stream(path("reply"), closing.signal));
     await load();
+    space.changed();
     if (isUnanswered() && space.mayWrite && service.models.length) {
       const again = button("Get one", retry);
       put(live, h("p", { class: "row notice" }, "This message has no reply.", again));
