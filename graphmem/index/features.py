@@ -168,10 +168,6 @@ def state_of(chunk: Chunk) -> State:
     return State.FAILED if chunk.failure else State.WAITING
 
 
-def slot_key(entity: str, slot: str) -> int:
-    return as_number(make_id(entity, slot))
-
-
 def tag_key(field: str, value: Any) -> int:
     return as_number(make_id(field, as_text(value)))
 

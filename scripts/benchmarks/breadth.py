@@ -1,4 +1,4 @@
-"""Every other feature, through Python, REST and the command line, on a small and a large space.
+"""Every other feature, through each interface, on a small and a large space.
 
     python scripts/benchmarks/breadth.py DATA [--store URL] [--keep DIR] [--only FEATURE...]
 
@@ -28,7 +28,7 @@ from measuring import (
     write_lines,
 )
 
-from graphmem.memory import Memory
+from graphmem import Memory, connect
 
 THEMES = "What are the main themes?"
 NAMESPACE, RECORDS = "breadth", 100
@@ -162,6 +162,11 @@ class Bench(NamedTuple):
             each("Where is Paris?", self.space)
         self.memory.entities(self.space, search="a")  # the first search reads all names
         self.service.call("GET", "/entities?search=a", None, self.space)
+        with connect(str(self.service.client.base_url)) as remote:
+            for features in (graph_features, exploring_features):
+                for feature in features(remote, self.space):
+                    if not only or feature.name in only:
+                        report(feature.name, passages=size, client_ms=milliseconds(feature.python))
         for features in (graph_features, exploring_features, record_features):
             for feature in features(self.memory, self.space):
                 if not only or feature.name in only:
