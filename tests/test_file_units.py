@@ -224,8 +224,8 @@ def test_a_key_with_a_filter_reaches_only_its_part_of_a_name(memory, serve):
         return call(team, "POST", "/files?name=f/a.jsonl&update_ids=true", content=content)
 
     assert upload("hr", records(r="Of hr.", s="Also of hr.")).status_code == 202
-    assert upload("sales", "").status_code == 422  # as if there were no such file
-    for name in ("f/a.jsonl", "f/", "r"):
+    assert upload("it", "").status_code == 422  # as if there were no such file
+    for name in ("f/a.jsonl", "f/", "r"):  # that refusal is hidden from it too
         assert call("sales", "DELETE", f"/documents/{name}").status_code == 404
     for team in ("sales", "it", "it"):
         assert upload(team, records(r=f"Of {team}.")).json()["removed"] == 0

@@ -39,6 +39,7 @@ class Mixed(RuleBasedStateMachine):
     def __init__(self, store, llm, folder):
         super().__init__()
         self.settings_ = store | {"llm_model": "fake", "openai_base_url": llm.url}
+        self.settings_["snapshot_chunks"] = 1  # so that each restart goes through files
         self.memory, self.folder = Memory(**self.settings_), folder
         self.unused, self.numbers = iter(MARKERS), count()
         self.units = {}  # for each file, upload, note or message: the team of each of its markers

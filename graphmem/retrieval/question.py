@@ -25,6 +25,7 @@ from graphmem.index.filters import Mask
 from graphmem.index.index import Hits, Index
 from graphmem.index.labels import identifiers, is_identifier
 from graphmem.index.postings import Keys, Rows
+from graphmem.retrieval.one_at_a_time import one_at_a_time
 from graphmem.retrieval.periods import words_of_time
 from graphmem.retrieval.spelling import joined_pairs, replace_words, respell
 from graphmem.retrieval.weights import Scores
@@ -84,6 +85,7 @@ def read(index: Index, allowed: Mask, text: str, is_word: Callable[[str], bool])
     )
 
 
+@one_at_a_time()
 def read_as_spelled(index: Index, allowed: Mask, text: str) -> Question:
     content = _content(index, allowed, text)
     # Where two words have one term, the one that is not weak stands for it.

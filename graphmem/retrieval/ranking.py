@@ -14,6 +14,7 @@ from graphmem.retrieval.chains import Chains, grow, single
 from graphmem.retrieval.corrections import Revised, revisions_of
 from graphmem.retrieval.coverage import Candidates, Coverage, best_rows
 from graphmem.retrieval.matching import Match
+from graphmem.retrieval.one_at_a_time import one_at_a_time
 from graphmem.retrieval.periods import in_order
 from graphmem.retrieval.relevance import are_relevant
 from graphmem.retrieval.signals import neighbours, signals_of
@@ -71,6 +72,7 @@ class _Standing(NamedTuple):
         return _Standing(self.rows[order], self.odds[order], self.vias[order], self.links[order])
 
 
+@one_at_a_time()
 def rank(match: Match, count: int, hops: bool) -> Ranking:
     """The `count` best of the allowed rows, or all of them if they are fewer."""
     if not len(best := match.best(max(count, FIRST_PASS))):
