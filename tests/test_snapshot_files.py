@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from snapshots import check_hierarchy, file_bytes
 
 from graphmem import Memory
-from graphmem.index import hierarchy, loading, revisions, segment
+from graphmem.index import array_files, hierarchy, loading, revisions, segment
 from graphmem.spaces import edit
 from graphmem.text.ids import hashed
 
@@ -86,8 +86,10 @@ def test_a_start_reads_the_files_and_not_the_chunks(saved, cached, uncached, mon
     with uncached() as memory:
         expected = answers(memory)
     monkeypatch.delattr(loading.SnapshotLoader, "_with_current_terms")
-    with cached() as memory:
-        assert answers(memory) == expected
+    for is_shared in (True, False):
+        monkeypatch.setattr(array_files, "IS_SHARED", is_shared)
+        with cached() as memory:
+            assert answers(memory) == expected
 
 
 @pytest.mark.parametrize("harm", ["remove", "empty", "cut", "flip"])

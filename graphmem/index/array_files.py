@@ -5,6 +5,7 @@ A file is NumPy's `.npy` format several times over, each aligned, and then a che
 
 import math
 import mmap
+import os
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
@@ -15,6 +16,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 from xxhash import xxh3_64, xxh3_64_digest
 
+IS_SHARED = os.name == "posix"  # Windows could not remove a file that is mapped, so it gets a copy
 _CHECKSUM_BYTES = 8
 
 
@@ -31,10 +33,13 @@ def write_arrays(path: Path, arrays: Iterable[NDArray[Any]]) -> None:
 
 
 def read_arrays(path: Path) -> list[NDArray[Any]] | None:
-    """They are read-only. None if the file is missing, or is not as it was written."""
+    """None if the file is missing, or is not as it was written."""
     try:
         with path.open("rb") as file:
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if IS_SHARED:
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            else:
+                file.readinto(mapped := mmap.mmap(-1, path.stat().st_size))
     except (OSError, ValueError):  # an empty file cannot be mapped
         return None
     content = memoryview(mapped)[:-_CHECKSUM_BYTES]
