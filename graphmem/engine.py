@@ -17,7 +17,7 @@ from graphmem.conversations.turn_learning import learn_turns
 from graphmem.documents import describe
 from graphmem.errors import Forbidden, InvalidInput
 from graphmem.ingest.queue import Queue
-from graphmem.ingest.removal import finish_dropping
+from graphmem.ingest.removal import finish_dropping, finish_file_deletions
 from graphmem.models.suite import Models
 from graphmem.operations.keys import Keys
 from graphmem.retrieval.events import Events
@@ -81,10 +81,12 @@ class Engine:
         return self.searchable(name)
 
     def writable(self, name: str) -> Space:
-        """For a write that makes the space if need be, once what is left of an old one is gone."""
+        """For a write that makes the space if need be, once what was being deleted is gone."""
         space = self.space(name)
         if (head := space.stored_head()) and head.dropping:
             finish_dropping(space)
+        elif head:
+            finish_file_deletions(space)
         return space
 
 

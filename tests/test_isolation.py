@@ -17,7 +17,7 @@ from snapshots import check_hierarchy, graph, stored_bytes
 from graphmem import Memory
 from graphmem.communities import update
 from graphmem.errors import BadReply, Busy, Conflict, NotFound, Unavailable
-from graphmem.ingest import chunking
+from graphmem.ingest import chunking, removal
 from graphmem.rows import Chunk, Community
 from graphmem.spaces import leases
 from graphmem.spaces.edit import Edit
@@ -281,6 +281,33 @@ def test_a_delete_that_stops_after_its_first_transaction_is_finished(
         memory.wait()
         check_hierarchy(memory)
     assert b"quillwort" not in stored_bytes(store)
+
+
+@pytest.mark.parametrize("is_sent_again", [False, True])
+def test_a_file_that_was_half_deleted_is_finished(open_memory, monkeypatch, is_sent_again):
+    content = "".join(f'{{"id": "r{n}", "text": "Row {n} is here."}}\n' for n in range(6)).encode()
+
+    def erase_once(edit, ids):
+        if ids and done:
+            raise KeyboardInterrupt
+        done.extend(ids)
+        erase(edit, ids)
+
+    done, erase = [], removal._erase
+    with open_memory() as memory, monkeypatch.context() as killed:
+        memory.upload("rows.jsonl", content)
+        memory.wait()
+        killed.setattr(memory._engine.store, "transaction_chunks", 2)
+        killed.setattr(removal, "_erase", erase_once)
+        with pytest.raises(KeyboardInterrupt):
+            memory.delete("rows.jsonl")
+        assert memory.status().sources == 4
+    with open_memory() as memory:
+        if is_sent_again:
+            memory.upload("rows.jsonl", content)
+        memory.status()
+        memory.wait()
+        assert memory.status().sources == (6 if is_sent_again else 0)
 
 
 def test_a_half_written_source_is_finished_by_a_rerun(open_memory, environment):

@@ -25,7 +25,7 @@ from graphmem.rows import UNFINISHED, Head, Pending, Source, Stage
 from graphmem.spaces import Space, Spaces
 from graphmem.spaces.leases import exclusively
 from graphmem.state.base import ALL
-from graphmem.state.service import Removal
+from graphmem.state.service import FileDeletion, Removal
 from graphmem.stores.protocol import LOCK_SECONDS, Window
 from graphmem.text.ids import hashed
 
@@ -146,7 +146,8 @@ class Queue:
 
     def _unfinished(self) -> set[str]:
         store = self._spaces.store
-        return {*store.spaces_with(Head, [UNFINISHED]), *store.spaces_with(Removal, [ALL])}
+        deleting = [*store.spaces_with(Removal, [ALL]), *store.spaces_with(FileDeletion, [ALL])]
+        return {*store.spaces_with(Head, [UNFINISHED]), *deleting}
 
     def _with_work(self) -> set[str]:
         return self._unfinished() | set(self._spaces.store.spaces_with(Pending, jobs.ACTIVE))
@@ -230,6 +231,7 @@ class Queue:
         if not space.exists():
             removal.finish_dropping(space)
             return False
+        removal.finish_file_deletions(space)
         head = space.head()
         if head.erasing or space.rows.count(Removal):
             removal.finish_removal(space)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePath
+from secrets import token_hex
 
 from msgspec import structs
 
@@ -20,7 +21,7 @@ from graphmem.rows import Head, Source
 from graphmem.spaces import Edit, Space
 from graphmem.state.base import ALL, ONLY
 from graphmem.state.conversations import Backlink, MessageCopy, Withdrawal
-from graphmem.state.service import TROUBLED, FileEntry, JobPage, Removal, StoredJob
+from graphmem.state.service import TROUBLED, FileDeletion, FileEntry, JobPage, Removal, StoredJob
 from graphmem.state.tables import ROW_TYPES
 from graphmem.stores.protocol import Reader
 from graphmem.text.ids import digest
@@ -45,7 +46,7 @@ def remove_named(space: Space, names: Iterable[str | Path]) -> list[str]:
     folders = [name for key, name in files.items() if key not in named and _may_be_folder(name)]
     below = ledger.files_under(rows, folders)
     entries += rows.members(FileEntry, [file.id for file in below if file.id not in named])
-    removed = [*_remove_ids(space, texts), *_remove_entries(space, entries)]
+    removed = [*_remove_ids(space, texts), *_remove_files(space, entries)]
     finish_removal(space)
     # Of a file that was wholly purged, only the name is known.
     return removed or list(named.values())
@@ -65,6 +66,33 @@ def remove_entries(
     if count := sum(1 for _ in _remove_entries(space, entries, proceed)):
         finish_removal(space)
     return count
+
+
+def finish_file_deletions(space: Space) -> None:
+    """If one was cut short. A write calls it first, so that no newer version of a file is lost."""
+    for deletion in space.rows.members(FileDeletion, [ALL]):
+        view = space.within(deletion.scope)
+        _carry_out(view, deletion, view.rows.members(FileEntry, deletion.files))
+        finish_removal(view)
+
+
+def _remove_files(space: Space, entries: list[FileEntry]) -> list[str]:
+    if len(entries) <= space.store.transaction_chunks:
+        return list(_remove_entries(space, entries))
+    files = sorted({entry.file for entry in entries})
+    with space.writing() as edit:
+        edit.set(deletion := FileDeletion(id=token_hex(8), files=files, scope=dict(space.scope)))
+    return _carry_out(space, deletion, entries)
+
+
+def _carry_out(space: Space, deletion: FileDeletion, entries: list[FileEntry]) -> list[str]:
+    """It stops once another process has finished, after which the files may be stored anew."""
+    ids = list(
+        _remove_entries(space, entries, lambda rows: bool(rows.one(FileDeletion, deletion.id)))
+    )
+    with space.writing() as edit:
+        edit.delete(FileDeletion, [deletion.id])
+    return ids
 
 
 def _remove_ids(space: Space, ids: Iterable[str]) -> Iterator[str]:

@@ -150,6 +150,19 @@ class Removal(StateRow, kw_only=True):
         return ALL
 
 
+class FileDeletion(StateRow, kw_only=True):
+    """Files whose sources are too many to be deleted in one transaction."""
+
+    is_exported = False
+
+    files: list[str]  # the digests of their names
+    scope: dict[str, Any] = {}  # the filter of the key that asked for it
+
+    @property
+    def group(self) -> str:
+        return ALL
+
+
 class RefusedUpload(StateRow, kw_only=True):
     """The latest upload of a name, if nothing of it could be read."""
 
