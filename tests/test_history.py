@@ -182,6 +182,20 @@ def test_compaction_rolls_and_a_rollback_brings_the_older_summary_back(llm_memor
     assert "pears" not in stored(llm_memory)
 
 
+def test_replies_that_drew_on_sources_are_summarised_too(llm_memory, llm):
+    llm_memory.add("The gate code is swordfish.", id="gate")
+    chat = llm_memory.conversation("c")
+    chat.append("It is swordfish.", role="assistant", shown={"default": ["gate"]})
+    chat.extend(numbered(4))
+    llm.on(SUMMARISE, "They spoke of swordfish.")
+    assert chat.compact(keep=2).through == 2
+    assert "They spoke of swordfish." in chat.window()[0]["content"]
+    hidden = llm_memory.context("line", conversation="c", exclude_sources=["gate"])
+    assert "swordfish" not in hidden.text
+    llm_memory.delete("gate")
+    assert "swordfish" not in stored(llm_memory)
+
+
 def test_deleting_an_old_message_erases_every_summary_since(llm_memory, llm):
     llm.on(SUMMARISE, "The password is swordfish.")
     chat = llm_memory.conversation("c")

@@ -8,7 +8,6 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
 
 from graphmem.batching import packed
 from graphmem.conversations.log import Log
@@ -109,9 +108,10 @@ def _store(
 ) -> ConversationSummary | None:
     """None if a rollback or another compaction came first."""
     drew_on = defaultdict(set)
-    for name, ids in chain(earlier.evidence.items(), *(each.evidence.items() for each in batch)):
-        drew_on[name].update(ids)
-    by_space = {name: sorted(ids) for name, ids in drew_on.items()}
+    for evidence_by_space in (earlier.evidence, *(message.evidence for message in batch)):
+        for space_name, ids in evidence_by_space.items():
+            drew_on[space_name].update(ids)
+    by_space = {space_name: sorted(ids) for space_name, ids in drew_on.items()}
     summary = ConversationSummary(text, batch[-1].index, secrets.token_hex(8), by_space)
     with space.writing() as edit:
         log = Log(edit.rows, name)
