@@ -1,5 +1,6 @@
 """The form in which callers hand over something to remember."""
 
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta, timezone
 from typing import Annotated, Any, TypeVar
 
@@ -96,6 +97,13 @@ def parse(model: type[M], value: Any) -> M:
         return model.model_validate(value)
     except ValidationError as error:
         raise InvalidInput(describe(error.errors())) from None
+
+
+def with_options(model: type[M], field: str, given: str | M, options: Mapping[str, Any]) -> M:
+    """A request from the text of its main field, or from a whole one. `options` override that."""
+    if isinstance(given, model):
+        return parse(type(given), given.model_dump(exclude_unset=True) | dict(options))
+    return parse(model, {field: given, **options})
 
 
 def label(text: str, what: str = "A name or an id") -> str:

@@ -33,7 +33,7 @@ from graphmem.conversations.handle import (
     context_for,
     reply_request,
 )
-from graphmem.documents import label, paging, parse
+from graphmem.documents import label, paging, parse, with_options
 from graphmem.engine import Engine
 from graphmem.errors import InvalidInput
 from graphmem.graph import explore
@@ -248,9 +248,8 @@ class Memory:
         self, query: str | Query, space: str = DEFAULT, **options: Unpack[QueryOptions]
     ) -> Generator[results.Event]:
         """`query` as events: "context", a "token" for each piece of the answer, and "done"."""
-        if not isinstance(query, Query):
-            query = parse(Query, {"query": query, **options})
-        return respond(self._engine.all_searchable(space, query.also), query)
+        asked = with_options(Query, "query", query, options)
+        return respond(self._engine.all_searchable(space, asked.also), asked)
 
     def evaluate(
         self,
@@ -490,8 +489,7 @@ class Memory:
         self, space: str = DEFAULT, *, offset: int = 0, limit: int = 100
     ) -> list[listing.Overview]:
         """Those written to last come first."""
-        opened = self._engine.space(space)
-        return listing.conversations(opened, offset, limit) if opened.exists() else []
+        return listing.conversations(self._engine.space(space), paging(offset, limit))
 
     def profile(self, space: str = DEFAULT) -> Profile:
         """A handle on what is known about the user of a space."""

@@ -113,6 +113,24 @@ def test_names_may_hold_any_text(either):
     assert either.spaces() == ["default"]
 
 
+def test_keywords_override_those_of_a_query_object(either):
+    asked = Query(query=QUESTION, top_k=5)
+    assert [each.source_id for each in either.query(asked, sources=["firm"]).passages] == ["firm"]
+
+
+def test_a_path_object_deletes_its_file(either, tmp_path):
+    for name in ("a.txt", "b.txt"):
+        (tmp_path / name).write_text(f"This is {name}.")
+        either.ingest(tmp_path / name)
+    assert either.delete(tmp_path / "a.txt") == [str(tmp_path / "a.txt")]
+    assert either.delete([tmp_path / "b.txt"]) == [str(tmp_path / "b.txt")]
+
+
+def test_a_bad_page_of_conversations_is_refused(either):
+    with pytest.raises(InvalidInput):
+        either.conversations(offset=-1)
+
+
 def test_documents_are_added_queued_and_deleted(either):
     moment = datetime(2026, 3, 10, 19, 30, tzinfo=timezone(timedelta(hours=-8)))
     report = either.add((text for text in ["Tea.", "Coffee."]), timestamp=moment)

@@ -79,7 +79,7 @@ def path(memory: "Memory", start: str, end: str, space: str, as_json: bool) -> N
 @main.command()
 @click.argument("root", required=False)
 @space_option
-@click.option("--depth", type=click.IntRange(1), default=1, help="Levels to show_graph.")
+@click.option("--depth", type=click.IntRange(1), default=1, help="Levels to show.")
 @click.option("--limit", type=click.IntRange(1), default=50, help="Communities under each parent.")
 @json_option
 @with_memory

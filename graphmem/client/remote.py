@@ -25,7 +25,7 @@ from graphmem.client.proxies import derived_from, spelt_out
 from graphmem.client.routes import SPACE, WAIT_SECONDS
 from graphmem.client.transport import Transport, encode, url_path
 from graphmem.conversations.handle import Conversation, Profile
-from graphmem.documents import label, parse
+from graphmem.documents import label, with_options
 from graphmem.errors import Busy, InvalidInput
 from graphmem.ingest.given import Given
 from graphmem.ingest.jobs import Job
@@ -258,7 +258,7 @@ def _documents(given: Given | Iterable[Given], fields: Mapping[str, Any]) -> byt
 
 
 def _question(query: str | Query, options: Mapping[str, Any]) -> dict[str, Any]:
-    asked = query if isinstance(query, Query) else parse(Query, {"query": query, **options})
+    asked = with_options(Query, "query", query, options)
     # A subclass, such as that of `recall`, has defaults of its own.
     return asked.model_dump(exclude_unset=type(asked) is Query)
 

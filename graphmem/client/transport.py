@@ -5,6 +5,7 @@ import re
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 from weakref import WeakSet
@@ -18,6 +19,7 @@ from graphmem.client.routes import EventTypes, split_lines
 from graphmem.documents import label
 from graphmem.errors import GraphmemError, InvalidInput, Unavailable
 from graphmem.models.server import Connection
+from graphmem.readers.walk import real_path
 from graphmem.results import Event
 from graphmem.retrieval.events import Events, Stop
 
@@ -49,6 +51,8 @@ def _plain(value: object) -> object:
         return value.model_dump(exclude_unset=True)
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Path):  # as `ingest` names it
+        return real_path(value)
     if hasattr(value, "tolist"):  # numpy's numbers and arrays
         return value.tolist()
     if callable(value):

@@ -44,7 +44,7 @@ from graphmem.conversations.reply import ReplyOptions, Responder
 from graphmem.conversations.rewinding import SHORTEST_TTL, Checkpoint
 from graphmem.conversations.screen import Screen
 from graphmem.conversations.standing import read_standing
-from graphmem.documents import Label, Request, label, parse, plain_json
+from graphmem.documents import Label, Request, label, parse, plain_json, with_options
 from graphmem.errors import Forbidden, InvalidInput
 from graphmem.options import Approve, ChatOptions, MessageFields, ReplyKeywords
 from graphmem.retrieval.events import Events, Stop
@@ -250,7 +250,7 @@ class Conversation:
         functions = [each for each in tools or () if callable(each)]
         if functions:
             options["tools"] = [each for each in tools or () if isinstance(each, str)]
-        said = message if isinstance(message, Say) else parse(Say, {"message": message, **options})
+        said = with_options(Say, "message", message, options)
         asked = parse(NewMessage, {"content": said.message, "id": said.id, "name": said.name})
         spaces = self._spaces(said.also)
         toolbox = self._toolbox(said, spaces[0])

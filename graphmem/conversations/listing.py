@@ -49,8 +49,10 @@ def details(log: Log) -> Details:
     return Details(**vars(overview), tokens=sum(message.tokens for message in log.walk()))
 
 
-def conversations(space: Space, offset: int, limit: int) -> list[Overview]:
+def conversations(space: Space, page: slice) -> list[Overview]:
     """Those written to last come first."""
+    if not space.exists():
+        return []
     headers = space.rows.members(ConversationHeader, [ALL])
     names = {header.id for header in headers if not space.scope or header.scope == space.scope}
     if not space.scope:  # ingested conversations have no header
@@ -60,7 +62,7 @@ def conversations(space: Space, offset: int, limit: int) -> list[Overview]:
     )
     ends.sort(key=lambda end: (end.learned_at, end.conversation), reverse=True)
     last = {end.conversation: [as_message(end)] for end in ends}
-    ordered = [*last, *sorted(names - last.keys())][offset : offset + limit]
+    ordered = [*last, *sorted(names - last.keys())][page]
     return [_overview(Log(space.rows, name, Screen(space)), last.get(name, [])) for name in ordered]
 
 
