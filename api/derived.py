@@ -15,7 +15,8 @@ from graphmem.memory import Memory
 
 from .routes import READS
 from .schema import event_stream
-from .web import SPACE, Segment, TheMemory, reply, stream
+from .streams import EventStream
+from .web import SPACE, Segment, TheMemory, reply
 
 Arguments = dict[str, Any]
 # Gives the object whose method a route calls, and takes from the arguments those that name it.
@@ -87,7 +88,7 @@ def _endpoint(
                 arguments[name] = arguments.get(name) or value  # the query may ask for a dry run
         result = bound(**arguments)
         if route.events:
-            return stream(result)
+            return EventStream(result)
         if status == 204:
             return Response(status_code=status)
         return reply({route.wrapped: result} if route.wrapped else result, status)

@@ -9,7 +9,8 @@ from graphmem.retrieval.query import Query
 
 from .routes import READS
 from .schema import event_stream
-from .web import SPACE, Segment, TheMemory, reply, stream
+from .streams import EventStream
+from .web import SPACE, Segment, TheMemory, reply
 
 router = APIRouter(prefix=SPACE, tags=["memory"])
 
@@ -23,4 +24,6 @@ class QueryRequest(Query):
 )
 def query(memory: TheMemory, space: Segment, body: QueryRequest) -> Response:
     """A cited context for a question and, with `answer`, the LLM's answer from it."""
-    return stream(memory.stream(body, space)) if body.stream else reply(memory.query(body, space))
+    if body.stream:
+        return EventStream(memory.stream(body, space))
+    return reply(memory.query(body, space))

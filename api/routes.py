@@ -7,10 +7,11 @@ A route can declare what it needs in `openapi_extra={"x-access": ...}`. One that
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 from fastapi.routing import RouteContext, iter_route_contexts
 from starlette.routing import BaseRoute
+
+from graphmem.client.routes import from_segment
 
 PUBLIC = {"x-access": "public"}
 READS = {"x-access": "read"}  # without a `{space}`, any key will do
@@ -60,7 +61,7 @@ def _target(route: RouteContext, method: str, space: str | None) -> Target:
     return Target(
         route.path_format or "",
         extra.get("x-access", usual),
-        space and unquote(space),
+        space and from_segment(space),
         "application/octet-stream" in extra.get("requestBody", {}).get("content", {}),
         extra.get("x-body") == "lines",
     )

@@ -2,7 +2,6 @@
 
 from itertools import chain
 from typing import Annotated, Any
-from urllib.parse import quote
 
 import fastapi
 from fastapi import APIRouter, Depends, Query, Response
@@ -13,7 +12,7 @@ from pydantic import Field
 from graphmem import limits
 from graphmem.batching import batched
 from graphmem.client.file_lines import items_of, options_of
-from graphmem.client.routes import WAIT_SECONDS
+from graphmem.client.routes import WAIT_SECONDS, to_segment
 from graphmem.documents import Document, Label, Request
 from graphmem.errors import Busy, NotFound
 from graphmem.ingest import pipeline
@@ -138,5 +137,5 @@ def restore(memory: TheMemory, space: Segment, lines: Lines) -> Response:
 
 
 def _accepted(job: Job) -> Response:
-    url = f"{SPACE.format(space=quote(job.space, safe=''))}/jobs/{job.id}"
+    url = f"{SPACE.format(space=to_segment(job.space))}/jobs/{job.id}"
     return reply(vars(job) | {"status_url": url}, 202, location=url)

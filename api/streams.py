@@ -48,7 +48,10 @@ def named_event(event: Event) -> bytes:
 
 
 class EventStream(Response):
-    """A failure before the first event is an ordinary error reply, and later an event "error"."""
+    """A failure before the first event is an ordinary error reply, and later an event "error".
+
+    When the client leaves, another thread calls `events.close()`.
+    """
 
     def __init__(self, events: EventSource, encode: Callable[[Event], bytes] = named_event) -> None:
         super().__init__()

@@ -1,16 +1,14 @@
-"""What all routes share: the facade, path parameters, and replies as JSON or as events."""
+"""What all routes share: the facade, path parameters, and replies as JSON."""
 
 from typing import Annotated
-from urllib.parse import unquote
 
 import msgspec
 from fastapi import Depends, Path, Request, Response
 from pydantic import AfterValidator, BaseModel
 
 from graphmem.client.routes import SPACE as SPACE
+from graphmem.client.routes import from_segment
 from graphmem.memory import Memory
-
-from .streams import EventSource, EventStream
 
 
 async def _memory(request: Request) -> Memory:
@@ -20,7 +18,7 @@ async def _memory(request: Request) -> Memory:
 
 TheMemory = Annotated[Memory, Depends(_memory)]
 # Routes see the path percent-encoded, so every path parameter must be a `Segment`.
-Segment = Annotated[str, Path(), AfterValidator(unquote)]
+Segment = Annotated[str, Path(), AfterValidator(from_segment)]
 
 
 def reply(value: object, status: int = 200, **headers: str) -> Response:
@@ -30,8 +28,3 @@ def reply(value: object, status: int = 200, **headers: str) -> Response:
         headers,
         "application/json",
     )
-
-
-def stream(events: EventSource) -> Response:
-    """Server-sent events. When the client leaves, another thread calls `events.close()`."""
-    return EventStream(events)

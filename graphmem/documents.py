@@ -101,9 +101,11 @@ def parse(model: type[M], value: Any) -> M:
 
 def with_options(model: type[M], field: str, given: str | M, options: Mapping[str, Any]) -> M:
     """A request from the text of its main field, or from a whole one. `options` override that."""
-    if isinstance(given, model):
-        return parse(type(given), given.model_dump(exclude_unset=True) | dict(options))
-    return parse(model, {field: given, **options})
+    if not isinstance(given, model):
+        return parse(model, {field: given, **options})
+    if not options:
+        return given
+    return parse(type(given), given.model_dump(exclude_unset=True) | dict(options))
 
 
 def label(text: str, what: str = "A name or an id") -> str:

@@ -202,6 +202,8 @@ def test_markup_stays_text_and_any_name_works(visit, llm_memory, llm):
     enter(page, "Write a message", MARKUP)
     expect_as_text("[role=log] .message.assistant")
     turn_to(page, "Sources")
+    page.locator(".sources").get_by_role("link", name="..", exact=True).click()
+    expect(page.locator("#reader")).to_contain_text("Two dots")
     press(page, "Delete ..")
     press(page, "Delete")
     expect(page.locator(".sources li")).to_have_count(1)

@@ -342,6 +342,21 @@ def test_requests_have_ids(embedded, serve):
     assert len({id_for(""), id_for("a b"), id_for("a" * 65), "a b", "a" * 65}) == 5
 
 
+@pytest.mark.parametrize("name", [".", ".."])
+def test_a_name_of_dots_follows_an_equals_sign(memory, serve, name):
+    client, at = serve(memory), f"/v1/spaces/={name}"
+    client.headers["Authorization"] = f"Bearer {memory.create_key(name)}"
+    documents = [{"id": id, "text": f"This is {id}"} for id in (name, f"={name}")]
+    accepted = client.post(f"{at}/documents", json={"documents": documents})
+    memory.wait()
+    assert client.get(accepted.headers["location"]).json()["state"] == "done"
+    assert client.get(f"{at}/documents/={name}").json()["id"] == name
+    assert client.get(f"{at}/documents/%3D{name}").json()["id"] == f"={name}"
+    assert client.delete(f"{at}/documents/={name}").status_code == 204
+    assert [source.id for source in memory.sources(name)] == [f"={name}"]
+    assert client.get(f"/v1/spaces/%3D{name}").status_code == 403
+
+
 def test_metrics_count_requests_and_waiting_work(llm_memory, llm, serve):
     client = serve(llm_memory)
     llm.on(EXTRACTION, HttpError(503))

@@ -126,11 +126,8 @@ export async function* events(response, { mayBeEmpty = false } = {}) {
 }
 
 function segment(text) {
-  // A browser resolves dots even when they are escaped: deleting ".." would delete the space.
-  if (text === "." || text === "..") {
-    throw new ApiError(`A browser cannot address "${text}"; use the command line for it.`, 422);
-  }
-  return encodeURIComponent(text);
+  // A browser resolves dots even when they are escaped, so the service takes them after an "=".
+  return text === "." || text === ".." ? `=${text}` : encodeURIComponent(text);
 }
 
 function send(method, url, value, signal) {

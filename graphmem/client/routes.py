@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from inspect import Parameter, signature
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from urllib.parse import quote, unquote
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
@@ -16,6 +17,7 @@ from graphmem.memory import Ids
 SPACE = "/v1/spaces/{space}"
 WAIT_SECONDS = 10  # the longest that one request waits for background work
 
+_DOTS = (".", "..")
 # What a parameter with one of these names may be in a request, whichever method has it.
 _BOUNDED: dict[str, Any] = {
     "offset": Annotated[int, Field(ge=0)],
@@ -95,6 +97,19 @@ class Route:
 class EventTypes:
     name: str  # in OpenAPI
     data: Mapping[str, Any]  # the type of each event's data
+
+
+def to_segment(name: str) -> str:
+    """Any text as one segment of a path.
+
+    Browsers and proxies resolve "." and ".." even when they are percent-encoded, so those two
+    follow an "=". In any other name that character is encoded.
+    """
+    return f"={name}" if name in _DOTS else quote(name, safe="")
+
+
+def from_segment(segment: str) -> str:
+    return unquote(name if (name := segment.removeprefix("=")) in _DOTS else segment)
 
 
 def names_in(path: str) -> list[str]:

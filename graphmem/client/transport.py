@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 from weakref import WeakSet
 
 import httpx2
@@ -15,7 +14,7 @@ import msgspec
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from graphmem.client.error_codes import error_from
-from graphmem.client.routes import EventTypes, split_lines
+from graphmem.client.routes import EventTypes, split_lines, to_segment
 from graphmem.documents import label
 from graphmem.errors import GraphmemError, InvalidInput, Unavailable
 from graphmem.models.server import Connection
@@ -28,11 +27,11 @@ SILENT_SECONDS = 60  # a stream of events carries a heartbeat well within this
 
 
 def url_path(template: str, /, **names: str) -> str:
-    """Dots are encoded too, or a name such as ".." would be read as a step up."""
+    """The template with each `{name}` filled in."""
 
     def segment(match: re.Match[str]) -> str:
         name = label(names[match[1]], "The name of a space" if match[1] == "space" else "A name")
-        return quote(name, safe="").replace(".", "%2E")
+        return to_segment(name)
 
     return re.sub(r"\{(\w+)(?::path)?\}", segment, template)
 
