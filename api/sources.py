@@ -11,11 +11,9 @@ from pydantic import Field
 
 from graphmem import limits
 from graphmem.batching import batched
-from graphmem.client.file_lines import items_of, options_of
 from graphmem.client.routes import WAIT_SECONDS, to_segment
 from graphmem.documents import Document, Label, Request
 from graphmem.errors import Busy, NotFound
-from graphmem.ingest import pipeline
 from graphmem.ingest.jobs import Job
 from graphmem.ingest.report import Estimate, IngestReport
 from graphmem.operations.status import Status
@@ -80,15 +78,13 @@ def upload(
 @router.post("/ingest", response_model=IngestReport, openapi_extra=TAKES_LINES)
 def ingest(memory: TheMemory, space: Segment, lines: Lines) -> Response:
     """Ingests files that the sender has read: a line of options, then one for each source."""
-    options = options_of(next(lines, {}))
-    return reply(pipeline.ingest(memory._engine.writable(space), items_of(lines), options))
+    return reply(memory.ingest_lines(lines, space))
 
 
 @router.post("/estimate", response_model=Estimate, openapi_extra=TAKES_LINES)
 def estimate(memory: TheMemory, space: Segment, lines: Lines) -> Response:
     """What `ingest` would change and send to the LLM, from the same lines."""
-    options = options_of(next(lines, {}))
-    return reply(pipeline.estimate(memory._engine.space(space), items_of(lines), options))
+    return reply(memory.estimate_lines(lines, space))
 
 
 @router.get("/idle")

@@ -20,6 +20,8 @@ from graphmem.errors import InvalidInput, TooLarge
 from graphmem.rows import Chunking, Source
 from graphmem.text.ids import make_id
 
+DEFAULT_SPACE = "default"
+
 M = TypeVar("M", bound=BaseModel)
 
 

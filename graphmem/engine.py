@@ -1,6 +1,8 @@
 """What a `Memory` runs on, and the one door to a space, at which the caller's key is checked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -8,11 +10,15 @@ from weakref import WeakSet
 from pydantic import ValidationError
 
 from graphmem.access import caller
-from graphmem.agents.changes import Feed
+from graphmem.agents import upkeep
+from graphmem.agents.changes import Cursor, Feed
 from graphmem.agents.importance import score_notes
 from graphmem.agents.schedule import Schedule
+from graphmem.agents.toolbox import Toolbox
 from graphmem.agents.uses import add_uses
-from graphmem.conversations.rewinding import expire_due
+from graphmem.conversations.handle import Services
+from graphmem.conversations.profile import update_mirrors
+from graphmem.conversations.rewinding import expire, expire_due
 from graphmem.conversations.turn_learning import learn_turns
 from graphmem.documents import describe
 from graphmem.errors import Forbidden, InvalidInput
@@ -37,15 +43,14 @@ class Engine:
         self.spaces: Spaces = Spaces(self.store, self.models, self.uses)
         self.queue = Queue(self.spaces, [learn_turns, score_notes])
         self.keys = Keys(self.spaces)
-        self.feeds = WeakSet[Feed | Events]()  # which end with the engine
-        self.head_watch = HeadWatch()
-        self.schedule: Schedule | None = None
+        self._streams = WeakSet[Feed | Events]()  # which end with the engine
+        self._head_watch = HeadWatch()
+        self._schedule: Schedule | None = None
 
     def close(self) -> None:
-        for feed in self.feeds.copy():
-            feed.close()
-        if self.schedule:
-            self.schedule.close()
+        for stream in self._streams.copy():
+            stream.close()
+        self.set_schedule(None)
         self.uses.flush()
         self.queue.close()
         self.spaces.saver.close()
@@ -76,6 +81,11 @@ class Engine:
     def all_searchable(self, name: str, also: Iterable[str]) -> list[Space]:
         return [self.searchable(each) for each in dict.fromkeys([name, *also])]
 
+    def fully_indexed(self, name: str) -> Space:
+        """Like `searchable`, and with those that other processes have left unindexed."""
+        self.queue.index_leftovers(self.space(name))
+        return self.searchable(name)
+
     def whole_searchable(self, name: str) -> Space:
         self.whole(name)
         return self.searchable(name)
@@ -88,6 +98,37 @@ class Engine:
         elif head:
             finish_file_deletions(space)
         return space
+
+    def services(self, name: str, tools: Callable[..., Toolbox]) -> Services:
+        return Services(
+            space=partial(self.writable, name),
+            readable=self.searchable,
+            appended=partial(self.queue.wake, name, "append"),
+            tools=tools,
+            running=self._streams.add,
+        )
+
+    def follow(self, name: str, cursor: Cursor) -> Feed:
+        self._streams.add(feed := Feed(self.whole(name), cursor, self._head_watch))
+        return feed
+
+    def maintain(self, name: str, dry_run: bool) -> upkeep.Upkeep:
+        self.uses.flush()
+        if dry_run:
+            return upkeep.preview(self.whole_searchable(name))
+        expired = expire(self.spaces[name])  # first, since `space` would do so without telling
+        update_mirrors(self.whole(name))
+        return replace(upkeep.maintain(self.whole_searchable(name)), expired=expired)
+
+    def set_schedule(self, schedule: Schedule | None) -> None:
+        earlier, self._schedule = self._schedule, schedule
+        if earlier:
+            earlier.close()
+
+    def warm_up(self) -> None:
+        _ = self.models.embedder
+        self.keys.exist()  # which reaches the store
+        self.store.check_room()
 
 
 def _read_settings(given: dict[str, Any]) -> Settings:

@@ -66,6 +66,10 @@ class Entity:
     qualifier: str = ""  # what tells it from a namesake
     description: str = ""
 
+    @property
+    def full_name(self) -> str:
+        return f"{self.name} ({self.qualifier})" if self.qualifier else self.name
+
 
 @dataclass
 class Fact:
@@ -273,6 +277,7 @@ class Path:
 
     entities: list[Entity] = field(default_factory=list)
     hops: list[Fact] = field(default_factory=list)
+    namesakes: list[Entity] = field(default_factory=list)  # that the two names could also mean
 
 
 @dataclass

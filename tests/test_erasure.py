@@ -128,9 +128,30 @@ def test_whatever_search_returns_can_be_corrected_and_forgotten(memory, kind):
     if kind == "profile":
         (entry,) = memory.profile().entries()
         assert "58" in entry.text and "31" in entry.replaced[0].text
-    elif kind != "document":
-        run(memory, "restore", ids=[old])
-        assert old in found()
+
+    def numbers():
+        return sorted(re.findall(r"is (\d+)\.", " ".join(found().values())))
+
+    run(memory, "correct", id=new, text="The locker number is 77.")
+    assert run(memory, "restore", ids=[old]) == {"text": "Restored 1."}
+    assert numbers() == ["31"] and "77." not in memory.context("locker number").text
+    assert memory.unforget(old) == []
+    assert memory.unforget(new) == [new]
+    assert numbers() == (["31", "58"] if kind == "document" else ["58"])
+
+
+def test_a_document_that_was_forgotten_returns_to_its_correction(memory):
+    memory.add("The locker number is 31.", id="locker")
+    new = memory.correct("locker", "The locker number is 58.")
+    memory.unforget(memory.forget("locker"))
+    assert {each.source_id for each in memory.query("locker number").passages} == {"locker", new.id}
+
+
+def test_a_restored_subject_leaves_replaced_statements_replaced(memory):
+    entry = memory.profile().set("Ottoline is my surgeon.")
+    new = memory.correct(entry.memory_id, "Ottoline is my dentist.")
+    run(memory, "restore", ids=run(memory, "forget", about="Ottoline")["ids"])
+    assert [each.source_id for each in memory.recall("Ottoline").passages] == [new.id]
 
 
 def test_the_turn_that_asks_to_forget_is_forgotten_too(llm_memory, llm):

@@ -249,3 +249,25 @@ def test_the_command_line_explores_too(cli, memory):
     assert cli("entity-edits").stdout.startswith("Merged Tromsø into Ingrid Solheim")
     assert cli("undo").stdout == "Undone: Merged Tromsø into Ingrid Solheim\n"
     assert cli("undo").exit_code == 1
+
+
+def test_a_name_that_several_bear_is_refused_for_a_write_and_noted_in_a_path(memory, cli):
+    memory.add(NAMED)
+    both = {memory.entity(name).id for name in ("Paris Texas", "Paris France")}
+    writes = [
+        lambda: memory.merge("Paris", "Nasa"),
+        lambda: memory.merge("Nasa", "Paris"),
+        lambda: memory.merge("Paris", "Paris"),
+        lambda: memory.split("Paris", alias="Paris"),
+    ]
+    for write in writes:
+        with pytest.raises(Conflict, match=r"for Paris \(texas\)") as refused:
+            write()
+        assert {each["id"] for each in refused.value.current} == both
+    assert memory.entity_edits() == []
+    assert all(id in cli("merge", "Paris", "Nasa").stderr for id in both)
+
+    (other,) = memory.path("Paris", "Siobhan O'Rourke").namesakes
+    assert both == {other.id, memory.entity("Paris").id}
+    assert other.id in cli("path", "Paris", "Siobhan O'Rourke").stdout
+    assert memory.merge("Paris", other.id).mentions == 2  # only one other is left to mean

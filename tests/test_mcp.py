@@ -44,7 +44,7 @@ def check_round_trip(server, memory, **options):
     assert found.structured_content["items"][0]["id"] == stored.structured_content["id"]
     assert all(tool.output_schema["properties"] for tool in tools)
     destructive = {tool.name for tool in tools if tool.annotations.destructive_hint}
-    assert destructive == {"correct", "forget", "write_record"}
+    assert destructive == {"correct", "forget", "restore", "write_record"}
     assert [note.text for note in memory.notes("a/b")] == ["The gate code is 4711."]
 
 

@@ -6,7 +6,7 @@ from msgspec import structs
 from pydantic import BaseModel
 
 from graphmem.agents.asking import ask, in_batches
-from graphmem.agents.notes import amend, store
+from graphmem.agents.notes import NewNote, Note, amend, as_note, store
 from graphmem.analysis.phrases import importance_signs
 from graphmem.errors import BadReply
 from graphmem.ingest.jobs import enqueue
@@ -44,6 +44,10 @@ def by_rule(text: str) -> float:
     signs = sum(_SIGNS[sign] for sign in importance_signs(text))
     details = sum(_DETAIL for pattern in _DETAILS if re.search(pattern, text))
     return round(min(_PLAIN + signs + details, 1), 2)
+
+
+def remember(space: Space, notes: list[NewNote]) -> list[Note]:
+    return list(map(as_note, write_notes(space, [note.to_source(space.rows) for note in notes])))
 
 
 def write_notes(space: Space, notes: list[Source]) -> list[Source]:

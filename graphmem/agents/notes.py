@@ -138,7 +138,7 @@ def amend(edit: Edit, sources: Sequence[Source]) -> None:
     replace_chunks(edit, old, new)
 
 
-def listed(space: Space, listing: Listing) -> list[Source]:
+def listed(space: Space, listing: Listing) -> list[Note]:
     """The newest first."""
     if not space.exists():
         return []
@@ -146,7 +146,7 @@ def listed(space: Space, listing: Listing) -> list[Source]:
     period = listing.since, listing.until
     ids = timeline(space.snapshot(), listing.kinds, listing.archived, period, page)
     sources = space.rows.get(Source, ids)
-    return [sources[id] for id in ids if id in sources]
+    return [as_note(sources[id]) for id in ids if id in sources]
 
 
 def every(space: Space, kinds: Iterable[Kind], archived: bool = False) -> list[Source]:

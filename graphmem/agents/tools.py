@@ -147,9 +147,9 @@ class ForgetTool(Tool):
 
 
 class RestoreTool(Tool):
-    """Bring back memories that were forgotten or corrected."""
+    """Bring back memories that were forgotten, or undo their corrections."""
 
-    writes = is_idempotent = True
+    writes = is_destructive = is_idempotent = True
     ids: list[Label]
 
     def run(self, scope: ToolScope) -> TextOutput:

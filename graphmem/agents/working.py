@@ -80,8 +80,24 @@ def read(rows: Reader, conversation: str) -> WorkingMemory:
     return WorkingMemory(budget.tokens if budget else DEFAULT_BUDGET, tokens, pins)
 
 
-def page_in(space: Space, edit: Edit, conversation: str, paging: PinRequest) -> WorkingMemory:
+def page_in(space: Space, conversation: str, paging: PinRequest) -> WorkingMemory:
     """Pin sources, or use them again, and page out the least recently used until all fit."""
+    with space.writing() as edit:
+        _pin(space, edit, conversation, paging)
+        working, evicted = read(edit.rows, conversation), []
+        for pin in working.pins:
+            if working.tokens > working.budget:
+                working.tokens -= pin.tokens
+                evicted.append(pin.id)
+        return _unpin(edit, conversation, evicted)
+
+
+def page_out(space: Space, conversation: str, ids: Iterable[str]) -> WorkingMemory:
+    with space.writing() as edit:
+        return _unpin(edit, conversation, ids)
+
+
+def _pin(space: Space, edit: Edit, conversation: str, paging: PinRequest) -> None:
     if paging.budget:
         edit.set(PinBudget(id=conversation, tokens=paging.budget))
     budget = read(edit.rows, conversation).budget
@@ -100,15 +116,9 @@ def page_in(space: Space, edit: Edit, conversation: str, paging: PinRequest) -> 
             evidence=[source.id],
         )
         edit.set(row)
-    working, evicted = read(edit.rows, conversation), []
-    for pin in working.pins:
-        if working.tokens > budget:
-            working.tokens -= pin.tokens
-            evicted.append(pin.id)
-    return page_out(edit, conversation, evicted)
 
 
-def page_out(edit: Edit, conversation: str, ids: Iterable[str]) -> WorkingMemory:
+def _unpin(edit: Edit, conversation: str, ids: Iterable[str]) -> WorkingMemory:
     pins = edit.rows.get(PinnedSource, [_pin_id(conversation, id) for id in ids])
     edit.delete(PinnedSource, pins)
     working = read(edit.rows, conversation)
@@ -118,6 +128,8 @@ def page_out(edit: Edit, conversation: str, ids: Iterable[str]) -> WorkingMemory
 
 def touch(space: Space, conversation: str, ids: Collection[str]) -> None:
     """Count it as a use of each of these sources that is pinned."""
+    if space.scope:  # pins know nothing of filters
+        return
     if any(pin.source_id in ids for pin in pinned(space.rows, conversation)):
         with space.writing() as edit:
             pins = pinned(edit.rows, conversation)

@@ -7,6 +7,7 @@ from rich.tree import Tree
 from graphmem.cli.base import inert
 from graphmem.cli.show import reflowed
 from graphmem.cli.terminal import counted, say, short_path
+from graphmem.limits import PATH_HOPS
 from graphmem.results import (
     CommunityDetail,
     CommunityTree,
@@ -24,34 +25,31 @@ from graphmem.results import (
 
 def entity(found: EntityDetail) -> None:
     say(
-        (_name(found), "bold"),
+        (found.full_name, "bold"),
         (f"  {found.type}, in {counted(found.mentions, 'chunk')}, id {found.id}", "dim"),
     )
     if found.description:
         say(found.description, indent=2)
     for merge in found.merges:
         say(f"also {merge.name}", (f": {merge.why}", "dim"), indent=2)
-    if found.namesakes:
-        say(
-            "Not to be confused with: ",
-            "; ".join(f"{_name(e)}, id {e.id}" for e in found.namesakes),
-        )
+    _namesakes(found.namesakes)
     if found.facts:
         say(("\nFacts", "bold"))
         facts(found.facts, indent=2)
     if found.neighbours:
         say(("\nNeighbours", "bold"))
-        say(", ".join(map(_name, found.neighbours)), indent=2)
+        say(", ".join(each.full_name for each in found.neighbours), indent=2)
     if found.communities:
         say(("\nCommunity", "bold"))
         say(" > ".join(community.title for community in found.communities), indent=2)
 
 
 def path(found: Path) -> None:
-    if not found.entities:
-        say("There is no path of 5 hops or fewer.")
-        return
-    say((" → ".join(map(_name, found.entities)), "bold"))
+    if found.entities:
+        say((" → ".join(each.full_name for each in found.entities), "bold"))
+    else:
+        say(f"There is no path of {PATH_HOPS} hops or fewer.")
+    _namesakes(found.namesakes)
     for number, hop in enumerate(found.hops, 1):
         say((f"\n{number}. ", "cyan"), str(hop))
         for quote in hop.evidence[:1]:
@@ -78,7 +76,7 @@ def entities(found: list[EntityMatch]) -> None:
     for each in found:
         alias = f", also {each.matched}" if each.matched not in ("", each.name) else ""
         details = f"  {each.type}{alias}, in {counted(each.mentions, 'chunk')}, id {each.id}"
-        say((_name(each), "bold"), (details, "dim"))
+        say((each.full_name, "bold"), (details, "dim"))
         if each.description:
             say(each.description, indent=2)
 
@@ -132,7 +130,7 @@ def undone(edit: EntityEdit) -> None:
 
 
 def _edit(edit: EntityEdit) -> str:
-    one, other = (_name(each) if each else "a deleted name" for each in (edit.entity, edit.other))
+    one, other = (e.full_name if e else "a deleted name" for e in (edit.entity, edit.other))
     return f"Merged {other} into {one}" if edit.action == "merge" else f"Split {other} from {one}"
 
 
@@ -140,5 +138,6 @@ def _quoted(quote: Quote) -> str:
     return f"“{' '.join(reflowed(quote.text).split())}”"
 
 
-def _name(entity: Entity) -> str:
-    return f"{entity.name} ({entity.qualifier})" if entity.qualifier else entity.name
+def _namesakes(others: list[Entity]) -> None:
+    if others:
+        say("Not to be confused with: ", "; ".join(f"{e.full_name}, id {e.id}" for e in others))

@@ -126,6 +126,8 @@ class AsyncMemory(AsyncForm[Memory]):
     ingest = call(Memory.ingest, COMPOSED)
     watch = stream_of(Memory.watch, COMPOSED)
     estimate = call(Memory.estimate, CUSTOM)
+    ingest_lines = call(Memory.ingest_lines, CUSTOM)
+    estimate_lines = call(Memory.estimate_lines, CUSTOM)
     enrich = call(Memory.enrich, Route("POST /enrich"))
     submit = call(Memory.submit, CUSTOM)
     upload = call(Memory.upload, CUSTOM)

@@ -9,10 +9,10 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
+from graphmem import file_lines
 from graphmem.agents.changes import Feed
 from graphmem.agents.policy import Policy
 from graphmem.analysis.ontology import GivenOntology, read_ontology
-from graphmem.client import file_lines
 from graphmem.client.operations import (
     CONVERSATION,
     FEED_EVENTS,
@@ -25,21 +25,21 @@ from graphmem.client.proxies import derived_from, spelt_out
 from graphmem.client.routes import SPACE, WAIT_SECONDS
 from graphmem.client.transport import Transport, encode, url_path
 from graphmem.conversations.handle import Conversation, Profile
-from graphmem.documents import label, with_options
+from graphmem.documents import DEFAULT_SPACE, label, with_options
 from graphmem.errors import Busy, InvalidInput
 from graphmem.ingest.given import Given
 from graphmem.ingest.jobs import Job
 from graphmem.ingest.pipeline import Options
 from graphmem.ingest.report import Estimate, IngestReport
-from graphmem.memory import DEFAULT, Memory, Paths
+from graphmem.memory import Memory, Paths, path_list
 from graphmem.operations.status import Status
 from graphmem.options import DocumentFields, QueryOptions
-from graphmem.readers import Layout, read_paths
+from graphmem.readers import Layout
 from graphmem.readers.lines import json_objects
 from graphmem.results import Event, Result
 from graphmem.retrieval.events import Events
 from graphmem.retrieval.query import Query
-from graphmem.rows import Ontology, Source
+from graphmem.rows import Ontology
 
 BYTES = "application/octet-stream"
 
@@ -69,7 +69,7 @@ class RemoteMemory(Memory):
     def add(
         self,
         documents: Given | Iterable[Given],
-        space: str = DEFAULT,
+        space: str = DEFAULT_SPACE,
         **fields: Unpack[DocumentFields],
     ) -> IngestReport:
         request = {"body": _documents(documents, fields), "query": {"wait": True}}
@@ -79,7 +79,7 @@ class RemoteMemory(Memory):
     def submit(
         self,
         documents: Given | Iterable[Given],
-        space: str = DEFAULT,
+        space: str = DEFAULT_SPACE,
         **fields: Unpack[DocumentFields],
     ) -> Job:
         job: Job = self._call(Job, "POST /documents", space, body=_documents(documents, fields))
@@ -89,7 +89,7 @@ class RemoteMemory(Memory):
         self,
         name: str,
         data: bytes,
-        space: str = DEFAULT,
+        space: str = DEFAULT_SPACE,
         *,
         layout: Layout | None = None,
         update_ids: bool = False,
@@ -105,21 +105,29 @@ class RemoteMemory(Memory):
         """The files are read here, and their text is sent as it is read."""
         if options.cluster:
             raise InvalidInput("A service does its own work, so it takes no cluster.")
-        lines = _read(paths, layout, options)
-        report: IngestReport = self._send_lines(IngestReport, "POST /ingest", space, lines)
-        return report
+        return self.ingest_lines(file_lines.from_paths(paths, layout, options), space)
 
     def estimate(
         self,
         paths: Paths,
-        space: str = DEFAULT,
+        space: str = DEFAULT_SPACE,
         *,
         layout: Layout | None = None,
         prune: bool = False,
         update_ids: bool = False,
     ) -> Estimate:
-        options = Options.for_paths(paths := _listed(paths), prune, update_ids)
-        lines = _read(paths, layout or Layout(), options)
+        options = Options.for_paths(paths := path_list(paths), prune, update_ids)
+        return self.estimate_lines(file_lines.from_paths(paths, layout or Layout(), options), space)
+
+    def ingest_lines(
+        self, lines: Iterable[dict[str, Any]], space: str = DEFAULT_SPACE
+    ) -> IngestReport:
+        report: IngestReport = self._send_lines(IngestReport, "POST /ingest", space, lines)
+        return report
+
+    def estimate_lines(
+        self, lines: Iterable[dict[str, Any]], space: str = DEFAULT_SPACE
+    ) -> Estimate:
         found: Estimate = self._send_lines(Estimate, "POST /estimate", space, lines)
         return found
 
@@ -141,14 +149,14 @@ class RemoteMemory(Memory):
         """A service takes up unfinished work by itself, so there is nothing to ask of it."""
 
     def query(
-        self, query: str | Query, space: str = DEFAULT, **options: Unpack[QueryOptions]
+        self, query: str | Query, space: str = DEFAULT_SPACE, **options: Unpack[QueryOptions]
     ) -> Result:
         body = encode(_question(query, options))
         result: Result = self._call(Result, "POST /query", space, body=body)
         return result
 
     def stream(
-        self, query: str | Query, space: str = DEFAULT, **options: Unpack[QueryOptions]
+        self, query: str | Query, space: str = DEFAULT_SPACE, **options: Unpack[QueryOptions]
     ) -> Generator[Event]:
         body = encode(_question(query, options) | {"stream": True})
         return self._transport.events(QUERY_EVENTS, "POST", _url(space, "/query"), body=body)
@@ -158,36 +166,38 @@ class RemoteMemory(Memory):
         names: list[str] = self._transport.call(list[str], "GET", "/v1/spaces")
         return names
 
-    def export(self, space: str = DEFAULT) -> Iterator[dict[str, Any]]:
+    def export(self, space: str = DEFAULT_SPACE) -> Iterator[dict[str, Any]]:
         return json_objects(self._transport.lines(_url(space, "/export")))
 
-    def export_graphml(self, space: str = DEFAULT) -> Iterator[str]:
+    def export_graphml(self, space: str = DEFAULT_SPACE) -> Iterator[str]:
         return (line.decode() for line in self._transport.lines(_url(space, "/export/graphml")))
 
-    def restore(self, lines: Iterable[dict[str, Any]], space: str = DEFAULT) -> Status:
+    def restore(self, lines: Iterable[dict[str, Any]], space: str = DEFAULT_SPACE) -> Status:
         """Where there are keys, it needs an admin's."""
         status: Status = self._send_lines(Status, "POST /restore", space, lines)
         return status
 
-    def conversation(self, id: str, space: str = DEFAULT) -> Conversation:
+    def conversation(self, id: str, space: str = DEFAULT_SPACE) -> Conversation:
         return RemoteConversation(self._transport, space, id)
 
-    def profile(self, space: str = DEFAULT) -> Profile:
+    def profile(self, space: str = DEFAULT_SPACE) -> Profile:
         return RemoteProfile(self._transport, space)
 
     def follow(
-        self, space: str = DEFAULT, *, after: int | None = None, epoch: str | None = None
+        self, space: str = DEFAULT_SPACE, *, after: int | None = None, epoch: str | None = None
     ) -> Feed:
         url, query = _url(space, "/events"), {"after": after, "epoch": epoch}
         return RemoteFeed(self._transport.events(FEED_EVENTS, "GET", url, query=query))
 
-    def set_policy(self, policy: Policy | Mapping[str, Any] | None, space: str = DEFAULT) -> None:
+    def set_policy(
+        self, policy: Policy | Mapping[str, Any] | None, space: str = DEFAULT_SPACE
+    ) -> None:
         if policy is None:
             self._call(None, "DELETE /policy", space)
         else:
             self._call(None, "PUT /policy", space, body=encode(policy))
 
-    def set_ontology(self, ontology: GivenOntology | None, space: str = DEFAULT) -> Ontology:
+    def set_ontology(self, ontology: GivenOntology | None, space: str = DEFAULT_SPACE) -> Ontology:
         read = read_ontology({} if ontology is None else ontology)
         self._call(None, "PUT /ontology", space, body=encode(read))
         return read
@@ -261,15 +271,3 @@ def _question(query: str | Query, options: Mapping[str, Any]) -> dict[str, Any]:
     asked = with_options(Query, "query", query, options)
     # A subclass, such as that of `recall`, has defaults of its own.
     return asked.model_dump(exclude_unset=type(asked) is Query)
-
-
-def _listed(paths: Paths) -> list[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else list(paths)
-
-
-def _read(paths: list[str | Path], layout: Layout, options: Options) -> Iterator[object]:
-    yield file_lines.header_line(options)
-    sent = 0
-    for item in read_paths(paths, layout):
-        yield file_lines.as_line(item)
-        options.progress("Sending", sent := sent + isinstance(item, Source), None)

@@ -115,6 +115,16 @@ def restate(space: Space, memory_id: str, text: str, evidence: list[str]) -> str
     return MIRROR + new.id
 
 
+def reinstate(space: Space, mirror: Source) -> bool:
+    """Have an entry say again what it once did, on the same evidence. False if it does already."""
+    if not (said := space.rows.one(ProfileStatement, mirror.id.removeprefix(MIRROR))):
+        return False
+    if gist(series_of(space.rows).get(said.entry, [said])[-1].text) == gist(said.text):
+        return False
+    restate(space, mirror.id, said.text, mirror.evidence)
+    return True
+
+
 def erase(space: Space, id: str | None) -> int:
     """One entry or all, with their earlier statements. Returns how many entries went."""
     with space.writing(indexed=True) as edit:

@@ -9,10 +9,11 @@ from graphmem.agents.toolbox import Toolbox
 from graphmem.client.awaiting import in_thread
 from graphmem.conversations.handle import Conversation
 from graphmem.conversations.messages import Message
+from graphmem.documents import DEFAULT_SPACE
 from graphmem.errors import NotFound
 from graphmem.integrations.extras import needing
 from graphmem.integrations.retrieving import retrieve
-from graphmem.memory import DEFAULT, Memory
+from graphmem.memory import Memory
 
 with needing("langchain"):
     from langchain_core.chat_history import BaseChatMessageHistory
@@ -26,7 +27,7 @@ class GraphmemRetriever(BaseRetriever):
     """`options` are those of a query. A call can override them: `invoke(text, k=3, as_of=day)`."""
 
     memory: Memory
-    space: str = DEFAULT
+    space: str = DEFAULT_SPACE
     k: int = 10
     options: dict[str, Any] = {}
 

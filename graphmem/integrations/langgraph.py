@@ -13,9 +13,10 @@ from typing import Any
 from graphmem import limits
 from graphmem.agents.records import RecordInfo
 from graphmem.client.awaiting import in_thread
+from graphmem.documents import DEFAULT_SPACE
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.integrations.extras import needing
-from graphmem.memory import DEFAULT, Memory
+from graphmem.memory import Memory
 
 with needing("langgraph"):
     from langgraph.store import base
@@ -37,7 +38,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 class GraphmemStore(base.BaseStore):
     """Every value can be searched by meaning, with the memory's own embedder."""
 
-    def __init__(self, memory: Memory, space: str = DEFAULT) -> None:
+    def __init__(self, memory: Memory, space: str = DEFAULT_SPACE) -> None:
         self._memory, self._space = memory, space
 
     def batch(self, ops: Iterable[base.Op]) -> list[base.Result]:

@@ -3,9 +3,10 @@
 from typing import Unpack
 
 from graphmem.client.awaiting import in_thread
+from graphmem.documents import DEFAULT_SPACE
 from graphmem.integrations.extras import needing
 from graphmem.integrations.retrieving import Retrieved, retrieve
-from graphmem.memory import DEFAULT, Memory
+from graphmem.memory import Memory
 from graphmem.options import SearchOptions
 
 with needing("llamaindex"):
@@ -19,7 +20,7 @@ class GraphmemNodeRetriever(BaseRetriever):
     """`options` are those of a query, such as `top_k`, `metadata` and `also`."""
 
     def __init__(
-        self, memory: Memory, space: str = DEFAULT, **options: Unpack[SearchOptions]
+        self, memory: Memory, space: str = DEFAULT_SPACE, **options: Unpack[SearchOptions]
     ) -> None:
         super().__init__()
         self._memory, self._space, self._options = memory, space, options

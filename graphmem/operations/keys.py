@@ -2,11 +2,11 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 from graphmem.access import Key
-from graphmem.documents import Request, label, parse
+from graphmem.documents import DEFAULT_SPACE, Request, label, parse
 from graphmem.errors import Conflict, InvalidInput, NotFound
 from graphmem.filters import Conditions, Where, has_operators, values_of
 from graphmem.spaces import Space, Spaces, now
@@ -28,8 +28,19 @@ class Keys:
         self._space = Space(SYSTEM, spaces)
 
     def create(
-        self, write: Iterable[str], read: Iterable[str], admin: bool, name: str, where: Where
+        self,
+        spaces: Sequence[str],
+        also: Sequence[str],
+        read_only: bool,
+        admin: bool,
+        name: str,
+        where: Where,
     ) -> str:
+        """Returns its secret. A key that is given no space at all is for the default one."""
+        if admin and (spaces or also or read_only or where):
+            raise InvalidInput("An admin key reads and writes every space, so it takes no limits.")
+        own = spaces or (() if admin or also else (DEFAULT_SPACE,))
+        write, read = ((), [*own, *also]) if read_only else (own, also)
         secret = PREFIX + secrets.token_hex(32)
         key = StoredKey(
             id=_digest(secret)[:ID_LENGTH],

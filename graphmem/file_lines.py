@@ -10,7 +10,7 @@ from graphmem.documents import Document, Label, Request, parse
 from graphmem.errors import InvalidInput
 from graphmem.ingest.intake import Item
 from graphmem.ingest.pipeline import Options
-from graphmem.readers import Problem, Skipped
+from graphmem.readers import Layout, Problem, Skipped, read_paths
 from graphmem.readers.walk import path_text
 from graphmem.rows import Part, Source
 
@@ -40,23 +40,31 @@ class FileLine(Request):
     skipped: Skipped | None = None
 
 
-def header_line(options: Options) -> Line:
-    roots = list(map(path_text, options.roots))
-    return {name: getattr(options, name) for name in IngestHeader.model_fields} | {"roots": roots}
+def from_paths(paths: list[str | Path], layout: Layout, options: Options) -> Iterator[Line]:
+    """Each file is read when its turn comes."""
+    header = {name: getattr(options, name) for name in IngestHeader.model_fields}
+    yield header | {"roots": list(map(path_text, options.roots))}
+    sent = 0
+    for item in read_paths(paths, layout):
+        yield _as_line(item)
+        options.progress("Sending", sent := sent + isinstance(item, Source), None)
 
 
-def options_of(line: Line) -> Options:
-    return Options(**dict(parse(IngestHeader, line)))
+def parse_lines(lines: Iterable[Line]) -> tuple[Iterator[Item], Options]:
+    """Only the first line is read at once."""
+    lines = iter(lines)
+    options = Options(**dict(parse(IngestHeader, next(lines, {}))))
+    return _items_of(lines), options
 
 
-def as_line(item: Source | Problem | Skipped) -> Line:
+def _as_line(item: Source | Problem | Skipped) -> Line:
     if not isinstance(item, Source):
         return {"problem" if isinstance(item, Problem) else "skipped": item}
     fields = {name: getattr(item, name) for name in FileDocument.model_fields}
     return {"document": {name: value for name, value in fields.items() if value != ""}}
 
 
-def items_of(lines: Iterable[Line]) -> Iterator[Item]:
+def _items_of(lines: Iterable[Line]) -> Iterator[Item]:
     """Only what a document can say is taken over: a sender cannot forge any other kind of row."""
     for line in lines:
         read = parse(FileLine, line)
