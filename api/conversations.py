@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 
 from graphmem.client.operations import CONVERSATION
-from graphmem.conversations.handle import Fork, Lifetime, ProfileText
 from graphmem.conversations.listing import Details
 from graphmem.conversations.profile import ProfileEntry
+from graphmem.conversations.requests import Fork, Lifetime, ProfileText
 
 from .web import SPACE, Segment, TheMemory, reply
 

@@ -394,7 +394,7 @@ class Memory:
     # Correcting and rebuilding
 
     def merge(self, keep: str, other: str, space: str = DEFAULT_SPACE) -> results.EntityDetail:
-        """Make two entities one, for later ingests too. A name that several bear is a `Conflict`."""
+        """Make two entities one, for later ingests too. An ambiguous name is a `Conflict`."""
         opened = self._engine.whole_searchable(space)
         ids = namesakes.merge_pair(opened.snapshot(), label(keep), label(other))
         return self.entity(curation.merge(opened, *ids), space)

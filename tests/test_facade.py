@@ -12,7 +12,7 @@ import graphmem
 from graphmem import Conversation, Memory, Profile, options
 from graphmem.agents.notes import Listing, NewNote
 from graphmem.agents.records import Selection
-from graphmem.conversations.handle import Say
+from graphmem.conversations.requests import Say
 from graphmem.retrieval.query import Search
 
 METHODS = [

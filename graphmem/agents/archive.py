@@ -6,7 +6,7 @@ from typing import get_args
 
 from msgspec import structs
 
-from graphmem.agents.notes import NOTE_KINDS, Forgettable, amend, every, require
+from graphmem.agents.notes import NOTE_KINDS, Forgettable, all_of_kinds, amend, require
 from graphmem.agents.working import pins_of
 from graphmem.errors import InvalidInput
 from graphmem.ingest.commit import replace_chunks
@@ -48,7 +48,7 @@ def check_forgettable(sources: Sequence[Source]) -> None:
         raise InvalidInput("A record cannot be forgotten, only rewritten or deleted.")
 
 
-def put_away(edit: Edit, sources: Sequence[Source]) -> None:
+def store_archived(edit: Edit, sources: Sequence[Source]) -> None:
     """Store sources that are now archived."""
     # Without a header, a conversation is known only by its searchable messages.
     names = {source.conversation for source in sources} - {""}
@@ -90,20 +90,20 @@ def forget(space: Space, ids: Sequence[str], spared: Collection[str] = ()) -> li
                 goes = source.kind in ("message", "profile") or each.kind == "message"
                 if (goes or each.id in summaries) and each.id not in spared:
                     each = changed.get(each.id, each)
-                    changed[each.id] = _with_roots(
+                    changed[each.id] = _forgotten_with(
                         each, {source.id, *each.extra.get(FORGOTTEN_WITH, ())}
                     )
         edit.delete(PinnedSource, [pin.id for pin in pins_of(edit.rows, changed)])
-        put_away(edit, list(changed.values()))
+        store_archived(edit, list(changed.values()))
     return [source.id for source in sources]
 
 
-def like_evidence(rows: Reader, message: Source) -> Source:
+def forgotten_with_evidence(rows: Reader, message: Source) -> Source:
     """A new message that draws on what is forgotten, as when a turn forgets its own question."""
     roots = set[str]()
     for each in rows.get(Source, message.evidence).values() if message.evidence else ():
         roots |= {*each.extra.get(FORGOTTEN_WITH, ()), *[each.id] * (ARCHIVED_AT in each.extra)}
-    return _with_roots(message, roots) if roots else message
+    return _forgotten_with(message, roots) if roots else message
 
 
 def unforget(space: Space, ids: Sequence[str]) -> list[str]:
@@ -114,7 +114,7 @@ def unforget(space: Space, ids: Sequence[str]) -> list[str]:
         changed = {source.id: _restored(source) for source in sources}
         for each in derived_sources(edit.rows, changed) + list(changed.values()):
             if roots := each.extra.get(FORGOTTEN_WITH):
-                changed[each.id] = _with_roots(each, set(roots).difference(ids))
+                changed[each.id] = _forgotten_with(each, set(roots).difference(ids))
         amend(edit, list(changed.values()))
     return [source.id for source in sources]
 
@@ -127,7 +127,7 @@ def stranded(rows: Reader, sources: Sequence[Source]) -> list[Source]:
 
 
 def due_for_purge(space: Space, days: float) -> list[Source]:
-    sources = [s for s in every(space, FORGETTABLE, archived=True) if ARCHIVED_AT in s.extra]
+    sources = [s for s in all_of_kinds(space, FORGETTABLE, archived=True) if ARCHIVED_AT in s.extra]
     spared = {source.id for source in stranded(space.rows, sources)}
     return [s for s in sources if s.id not in spared and _days_archived(s) >= days]
 
@@ -173,7 +173,7 @@ def _can_return(source: Source) -> bool:
     return ARCHIVED_AT in source.extra or is_only_merged(source) or is_stub
 
 
-def _with_roots(source: Source, roots: set[str]) -> Source:
+def _forgotten_with(source: Source, roots: set[str]) -> Source:
     extra = _without(source, FORGOTTEN_WITH).extra
     extra |= {FORGOTTEN_WITH: sorted(roots)} if roots else {}
     return structs.replace(source, archived=bool(roots) or ARCHIVED_AT in extra, extra=extra)

@@ -10,13 +10,13 @@ from graphmem.retrieval.prompts import AS_DATA, fenced
 from graphmem.text.tokens import clip
 
 
-def fitting(chat: Chat, most: int, tokens_each: int) -> int:
+def items_that_fit(chat: Chat, most: int, tokens_each: int) -> int:
     """How many items to list. They may take half the model's window."""
     return max(1, min(most, chat.window // 2 // (tokens_each + 5)))
 
 
 def in_batches(chat: Chat, items: Sequence[T], most: int, tokens_each: int) -> Iterator[list[T]]:
-    return batched(items, fitting(chat, most, tokens_each))
+    return batched(items, items_that_fit(chat, most, tokens_each))
 
 
 def ask(

@@ -13,7 +13,14 @@ import numpy as np
 from msgspec import structs
 from pydantic import BaseModel
 
-from graphmem.agents.archive import RESTORED, STAND_IN, archived, put_away, unpinned, untouched
+from graphmem.agents.archive import (
+    RESTORED,
+    STAND_IN,
+    archived,
+    store_archived,
+    unpinned,
+    untouched,
+)
 from graphmem.agents.asking import ask, in_batches
 from graphmem.agents.notes import importance_of, is_own_message, mark_seen, moment_of, unseen
 from graphmem.analysis.particulars import has_relative_date, particulars, wording
@@ -65,7 +72,7 @@ def repeated_messages(space: Space, messages: list[Source]) -> list[Pair]:
     return [pair for pair in pairs if len(content_terms(pair[0].text)) >= FEWEST_TERMS]
 
 
-def suspects(space: Space, notes: list[Source]) -> list[Pair]:
+def merge_candidates(space: Space, notes: list[Source]) -> list[Pair]:
     """Pairs for the LLM to judge. One of each is new since it last judged."""
     new = {note.id for note in unseen(space, STEP, notes)}
     short = [note for note in notes if count_tokens(note.text) <= NOTE_TOKENS] if new else []
@@ -77,7 +84,7 @@ def merge_rewordings(
     space: Space, notes: list[Source], chat: Chat, meter: Meter
 ) -> list[MergedNote]:
     tokens, same = 2 * NOTE_TOKENS + 10, []
-    for pairs in in_batches(chat, suspects(space, notes), BATCH, tokens):
+    for pairs in in_batches(chat, merge_candidates(space, notes), BATCH, tokens):
         lines = [f"A: {older.text} | B: {newer.text}" for older, newer in pairs]
         verdict = ask(chat, meter, JUDGE, lines, SameNotes, tokens, 100)
         same += [pair for number, pair in enumerate(pairs, 1) if number in verdict.same]
@@ -97,13 +104,13 @@ def merge(space: Space, pairs: list[Pair]) -> list[MergedNote]:
             if older and newer and not older.archived and not newer.archived:
                 importance = max(importance_of(older), importance_of(newer))
                 notes[newer.id] = structs.replace(newer, importance=importance)
-                notes[older.id] = _folded(older, newer)
+                notes[older.id] = _merged_into(older, newer)
                 merged.append(MergedNote(older.id, newer.id))
-        put_away(edit, list(notes.values()))
+        store_archived(edit, list(notes.values()))
     return merged
 
 
-def _folded(duplicate: Source, kept: Source) -> Source:
+def _merged_into(duplicate: Source, kept: Source) -> Source:
     """It comes to rest on the kept note, so that deleting that erases both. But not if the kept
     one could go with a message that the duplicate owes nothing to."""
     if duplicate.kind == "message":

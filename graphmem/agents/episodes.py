@@ -11,7 +11,13 @@ from itertools import groupby, islice
 from pydantic import BaseModel
 
 from graphmem.agents.asking import ask
-from graphmem.agents.notes import derived, every, is_own_message, moment_of, store_if_supported
+from graphmem.agents.notes import (
+    all_of_kinds,
+    derived,
+    is_own_message,
+    moment_of,
+    store_if_supported,
+)
 from graphmem.batching import packed
 from graphmem.errors import BadReply
 from graphmem.models.chat import Chat
@@ -27,7 +33,7 @@ FEWEST_MESSAGES = 2
 MESSAGE_TOKENS, EPISODE_TOKENS = 150, 300
 EPISODE = "episode"  # the key in a digest's `extra` that tells it is one
 
-RECOUNT = (
+WRITE_EPISODE = (
     "These numbered messages are one day of a conversation. Write what happened as one short "
     "paragraph, in its language: what was told, decided and planned, with names, numbers and "
     "dates. Add nothing. Rate its importance from 1 (small talk) to 10 (a turning point)."
@@ -40,7 +46,7 @@ class Episode(BaseModel):
 
 
 def episodes_in(space: Space) -> list[Source]:
-    return [digest for digest in every(space, ["digest"]) if EPISODE in digest.extra]
+    return [digest for digest in all_of_kinds(space, ["digest"]) if EPISODE in digest.extra]
 
 
 def due(space: Space, chat: Chat) -> list[list[Source]]:
@@ -50,7 +56,7 @@ def due(space: Space, chat: Chat) -> list[list[Source]]:
     last_day = (now() - AGE).date()
     messages = [
         message
-        for message in every(space, ["message"])
+        for message in all_of_kinds(space, ["message"])
         if message.id not in covered
         and moment_of(message).date() < last_day
         and is_own_message(message)
@@ -64,7 +70,7 @@ def consolidate(space: Space, messages: list[Source], chat: Chat, meter: Meter) 
     day = moment_of(messages[0]).date()
     lines = [f"{each.speaker or each.role}: {each.text}" for each in messages]
     closing = f"The day was {day}."
-    told = ask(chat, meter, RECOUNT, lines, Episode, MESSAGE_TOKENS, EPISODE_TOKENS, closing)
+    told = ask(chat, meter, WRITE_EPISODE, lines, Episode, MESSAGE_TOKENS, EPISODE_TOKENS, closing)
     if not told.text.strip():
         raise BadReply("The model's episode is empty.")
     id = make_id(EPISODE, *(each.id for each in messages))

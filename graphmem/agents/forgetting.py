@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from graphmem.agents.archive import archived, put_away, unpinned, untouched
+from graphmem.agents.archive import archived, store_archived, unpinned, untouched
 from graphmem.agents.asking import ask, in_batches
 from graphmem.agents.notes import dated, derived, importance_of, moment_of, store
 from graphmem.agents.policy import Policy
@@ -36,7 +36,7 @@ class Digest(BaseModel):
     digest: str
 
 
-def fading(space: Space, policy: Policy, live: list[Source]) -> list[Source]:
+def due_to_forget(space: Space, policy: Policy, live: list[Source]) -> list[Source]:
     """Of memories that come oldest first, those past a limit. Pinned ones count for none."""
     live = [source for source in live if source.role != "system"]
     live, present = unpinned(space.rows, live), time.time()
@@ -58,12 +58,12 @@ def fading(space: Space, policy: Policy, live: list[Source]) -> list[Source]:
     return [source for source in live if source.id not in kept]
 
 
-def let_go(space: Space, sources: list[Source]) -> list[str]:
+def archive_all(space: Space, sources: list[Source]) -> list[str]:
     gone = []
     for batch in batched(sources, ARCHIVED_AT_ONCE):
         with space.writing(indexed=True) as edit:
             batch = untouched(edit, batch)
-            put_away(edit, [archived(source) for source in batch])
+            store_archived(edit, [archived(source) for source in batch])
         gone += [source.id for source in batch]
     return gone
 
@@ -81,7 +81,7 @@ def compress(space: Space, notes: list[Source], chat: Chat | None, meter: Meter)
     store(space, [digest])
     with space.writing(indexed=True) as edit:
         if len(untouched(edit, notes)) == len(notes) and edit.rows.get(Source, [digest.id]):
-            put_away(edit, [archived(note, digest) for note in notes])
+            store_archived(edit, [archived(note, digest) for note in notes])
             return digest
     remove_sources(space, [digest.id])
     return None

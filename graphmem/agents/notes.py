@@ -149,7 +149,7 @@ def listed(space: Space, listing: Listing) -> list[Note]:
     return [as_note(sources[id]) for id in ids if id in sources]
 
 
-def every(space: Space, kinds: Iterable[Kind], archived: bool = False) -> list[Source]:
+def all_of_kinds(space: Space, kinds: Iterable[Kind], archived: bool = False) -> list[Source]:
     """The oldest first."""
     snapshot, kinds = space.snapshot(), set(kinds)
     sources = list(

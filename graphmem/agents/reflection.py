@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from graphmem.agents.asking import ask, fitting
+from graphmem.agents.asking import ask, items_that_fit
 from graphmem.agents.notes import (
     NOTE_KINDS,
     Recall,
@@ -29,11 +29,11 @@ WORTH_REFLECTING = 1.5  # the summed importance of new notes: five plain ones, o
 MOST_NOTES, QUESTIONS, EVIDENCE, INSIGHTS = 30, 3, 10, 2
 NOTE_TOKENS = 100
 
-WONDER = (
+ASK_QUESTIONS = (
     f"Given these numbered notes, ask at most {QUESTIONS} short, higher-level questions that "
     "several of them could answer together: about patterns, causes, goals or relationships."
 )
-CONCLUDE = (
+DRAW_INSIGHTS = (
     f"Draw at most {INSIGHTS} insights from the numbered notes, to answer the question on the "
     "last line. An insight is one sentence that names its subject, follows from several notes, "
     "and says what none says alone. Give none if nothing follows."
@@ -61,8 +61,8 @@ def due(space: Space, notes: list[Source]) -> list[Source]:
 
 def reflect(space: Space, new: list[Source], chat: Chat, meter: Meter) -> list[Source]:
     chosen = sorted(new, key=lambda note: (importance_of(note), moment_of(note)), reverse=True)
-    chosen = sorted(chosen[: fitting(chat, MOST_NOTES, NOTE_TOKENS)], key=moment_of)
-    asked = ask(chat, meter, WONDER, list(map(dated, chosen)), Questions, NOTE_TOKENS, 300)
+    chosen = sorted(chosen[: items_that_fit(chat, MOST_NOTES, NOTE_TOKENS)], key=moment_of)
+    asked = ask(chat, meter, ASK_QUESTIONS, list(map(dated, chosen)), Questions, NOTE_TOKENS, 300)
     questions = dict.fromkeys(clip(each.strip(), NOTE_TOKENS) for each in asked.questions)
     insights = []
     for question in list(filter(None, questions))[:QUESTIONS]:
@@ -74,11 +74,13 @@ def reflect(space: Space, new: list[Source], chat: Chat, meter: Meter) -> list[S
 def _answer(
     space: Space, question: str, recent: list[Source], chat: Chat, meter: Meter
 ) -> list[Source]:
-    shown = _bearing_on(space, question, fitting(chat, EVIDENCE, NOTE_TOKENS))
+    shown = _bearing_on(space, question, items_that_fit(chat, EVIDENCE, NOTE_TOKENS))
     if len(shown) < 2:
         return []
     texts = list(map(dated, shown))
-    reply = ask(chat, meter, CONCLUDE, texts, Insights, NOTE_TOKENS, 400, f"Question: {question}")
+    reply = ask(
+        chat, meter, DRAW_INSIGHTS, texts, Insights, NOTE_TOKENS, 400, f"Question: {question}"
+    )
     known, stored = {wording(source.text) for source in shown}, []
     for each in reply.insights[:INSIGHTS]:
         cited = [source for number, source in enumerate(shown, 1) if number in each.notes]

@@ -53,7 +53,7 @@ class Tool(Request):
     def shape(cls) -> dict[str, Any]:
         """The JSON schema of the arguments, without what would only cost tokens."""
         schema = cls.model_json_schema()
-        properties = {name: _lean(field) for name, field in schema["properties"].items()}
+        properties = {name: _short_schema(field) for name, field in schema["properties"].items()}
         required = schema.get("required", [])
         return {"type": "object", "properties": properties, "required": required}
 
@@ -266,7 +266,7 @@ TOOLS: dict[str, type[Tool]] = {
 }
 
 
-def _lean(field: dict[str, Any]) -> dict[str, Any]:
+def _short_schema(field: dict[str, Any]) -> dict[str, Any]:
     field = field | field.get("anyOf", [{}])[0]
     return {key: field[key] for key in ("type", "items", "description") if key in field}
 

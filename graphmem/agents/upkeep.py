@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from graphmem.agents import archive, duplicates, episodes, forgetting, reflection
 from graphmem.agents.duplicates import MergedNote
 from graphmem.agents.importance import score_notes
-from graphmem.agents.notes import NOTE_KINDS, Note, as_note, every, moment_of
+from graphmem.agents.notes import NOTE_KINDS, Note, all_of_kinds, as_note, moment_of
 from graphmem.agents.policy import Policy, read_policy
 from graphmem.communities.update import update_communities
 from graphmem.errors import BadReply, GraphmemError, Unavailable
@@ -48,20 +48,20 @@ def preview(space: Space) -> Upkeep:
     returning = _stranded(space)
     report.restored = _ids(returning)
     report.purged = _ids(_due_for_purge(space, policy))
-    live = every(space, {"note", *(policy.kinds if policy else ())})
+    live = all_of_kinds(space, {"note", *(policy.kinds if policy else ())})
     repeats = _repeats(space)
     report.merged = [MergedNote(older.id, newer.id) for older, newer in repeats]
     leaving = {merged.id for merged in report.merged}
     live = sorted((s for s in live + returning if s.id not in leaving), key=moment_of)
     if chat := space.models.chats.get("summary"):
         report.consolidated = [each.id for part in episodes.due(space, chat) for each in part]
-        report.suspects = len(duplicates.suspects(space, _notes(live)))
+        report.suspects = len(duplicates.merge_candidates(space, _notes(live)))
         report.reflected_on = _ids(
             reflection.due(space, _notes(live) + episodes.episodes_in(space))
         )
     if policy:
         named = [source for source in live if source.kind in policy.kinds]
-        report.forgotten = _ids(forgetting.fading(space, policy, named))
+        report.forgotten = _ids(forgetting.due_to_forget(space, policy, named))
     return report
 
 
@@ -83,24 +83,28 @@ def maintain(space: Space) -> Upkeep:
 
 
 def _consolidate(space: Space, report: Upkeep, meter: Meter) -> None:
-    if unscored := [note for note in every(space, ["note"]) if note.importance is None]:
+    if unscored := [note for note in all_of_kinds(space, ["note"]) if note.importance is None]:
         with _noting_failure(report):
             score_notes(space, unscored)
     report.merged = duplicates.merge(space, _repeats(space))
     if chat := space.models.chats.get("summary"):
         with _noting_failure(report):
-            report.merged += duplicates.merge_rewordings(space, every(space, ["note"]), chat, meter)
+            report.merged += duplicates.merge_rewordings(
+                space, all_of_kinds(space, ["note"]), chat, meter
+            )
         with _noting_failure(report):
             _write_episodes(space, report, chat, meter)
-        if new := reflection.due(space, every(space, ["note"]) + episodes.episodes_in(space)):
+        if new := reflection.due(
+            space, all_of_kinds(space, ["note"]) + episodes.episodes_in(space)
+        ):
             with _noting_failure(report):
                 report.insights = list(map(as_note, reflection.reflect(space, new, chat, meter)))
                 report.reflected_on = _ids(new)
 
 
 def _repeats(space: Space) -> list[duplicates.Pair]:
-    said = duplicates.repeated_messages(space, every(space, ["message"]))
-    return duplicates.repeats(space, every(space, ["note"])) + said
+    said = duplicates.repeated_messages(space, all_of_kinds(space, ["message"]))
+    return duplicates.repeats(space, all_of_kinds(space, ["note"])) + said
 
 
 def _write_episodes(space: Space, report: Upkeep, chat: Chat, meter: Meter) -> None:
@@ -117,12 +121,12 @@ def _write_episodes(space: Space, report: Upkeep, chat: Chat, meter: Meter) -> N
 
 
 def _forget(space: Space, policy: Policy, report: Upkeep, meter: Meter) -> None:
-    fading = forgetting.fading(space, policy, every(space, policy.kinds))
+    due = forgetting.due_to_forget(space, policy, all_of_kinds(space, policy.kinds))
     # A digest of digests would be one more to forget, round after round.
     # Messages have their episodes.
-    digested = [s for s in fading if policy.digest and s.kind not in ("digest", "message")]
-    plain = [s for s in fading if not policy.digest or s.kind in ("digest", "message")]
-    report.forgotten = forgetting.let_go(space, plain)
+    digested = [s for s in due if policy.digest and s.kind not in ("digest", "message")]
+    plain = [s for s in due if not policy.digest or s.kind in ("digest", "message")]
+    report.forgotten = forgetting.archive_all(space, plain)
     chat = space.models.chats.get("summary")
     for notes in forgetting.digest_batches(digested, chat):
         with _noting_failure(report, (BadReply,)):
@@ -144,7 +148,7 @@ def _noting_failure(
 
 
 def _stranded(space: Space) -> list[Source]:
-    gone = every(space, [*NOTE_KINDS, "document", "message"], archived=True)
+    gone = all_of_kinds(space, [*NOTE_KINDS, "document", "message"], archived=True)
     return archive.stranded(space.rows, gone)
 
 

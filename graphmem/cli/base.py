@@ -33,9 +33,20 @@ _store_option = click.option(
 _llm_option = click.option("--llm", metavar="MODEL", help="Switch the LLM on, with this model.")
 
 
+def paging_options(command: Command) -> Command:
+    offset = click.option("--offset", type=click.IntRange(0), default=0, help="Skip so many.")
+    limit = click.option("--limit", type=click.IntRange(1), default=20, help="Show so many.")
+    return offset(limit(command))
+
+
 def inert(text: object) -> str:
     """Users' text, unable to steer a terminal."""
     return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def counted(number: int, noun: str) -> str:
+    plural = noun.removesuffix("y") + ("ies" if noun.endswith("y") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def print_json(value: object) -> None:

@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphmem.cli.base import inert, json_option, main, print_json, space_option, with_memory
-from graphmem.cli.exploring import paging_options
+from graphmem.cli.base import (
+    counted,
+    inert,
+    json_option,
+    main,
+    paging_options,
+    print_json,
+    space_option,
+    with_memory,
+)
 
 if TYPE_CHECKING:
     from graphmem.conversations.handle import Conversation
@@ -67,7 +75,7 @@ def source(memory: "Memory", id: str, space: str, as_json: bool) -> None:
 @with_memory
 def conversations(memory: "Memory", space: str, as_json: bool, **page: Any) -> None:
     """List conversations, the latest first."""
-    from graphmem.cli.terminal import counted, say
+    from graphmem.cli.terminal import say
 
     found = memory.conversations(space, **page)
     if as_json:
@@ -91,7 +99,6 @@ def conversations(memory: "Memory", space: str, as_json: bool, **page: Any) -> N
 def conversation(memory: "Memory", id: str, space: str, as_json: bool, **action: Any) -> None:
     """Show a conversation, or roll it back, fork it or delete it."""
     from graphmem.cli.chatting import roll_back, show_history
-    from graphmem.cli.terminal import counted
 
     is_given = [action["to"] is not None, action["into"] is not None, action["delete"]]
     if sum(is_given) + action["follow"] > 1:
@@ -124,7 +131,7 @@ def _follow(conversation: "Conversation") -> None:
 
 
 def _show_file(file: "FileInfo") -> None:
-    from graphmem.cli.terminal import counted, say, short_path
+    from graphmem.cli.terminal import say, short_path
 
     size = counted(file.sources, "source") if file.sources > 1 else file.title[:80]
     state = "" if file.state == "ready" else f"  {file.state}"

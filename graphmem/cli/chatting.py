@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphmem.cli.base import inert, json_option, main, print_json, space_option, with_memory
+from graphmem.cli.base import (
+    counted,
+    inert,
+    json_option,
+    main,
+    print_json,
+    space_option,
+    with_memory,
+)
 from graphmem.errors import GraphmemError, InvalidInput
 
 if TYPE_CHECKING:
@@ -144,7 +152,7 @@ def show_history(conversation: "Conversation") -> None:
 
 def roll_back(conversation: "Conversation", index: int) -> None:
     removed = conversation.rollback(index)
-    click.echo(f"Removed {removed:,} message{'s' * (removed != 1)}.")
+    click.echo(f"Removed {counted(removed, 'message')}.")
 
 
 def _show_profile(memory: "Memory", space: str) -> None:

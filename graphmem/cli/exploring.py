@@ -4,16 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphmem.cli.base import Command, json_option, main, print_json, space_option, with_memory
+from graphmem.cli.base import (
+    json_option,
+    main,
+    paging_options,
+    print_json,
+    space_option,
+    with_memory,
+)
 
 if TYPE_CHECKING:
     from graphmem.memory import Memory
-
-
-def paging_options(command: Command) -> Command:
-    offset = click.option("--offset", type=click.IntRange(0), default=0, help="Skip so many.")
-    limit = click.option("--limit", type=click.IntRange(1), default=20, help="Show so many.")
-    return offset(limit(command))
 
 
 @main.command()

@@ -6,7 +6,15 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from graphmem.cli.base import inert, json_option, main, print_json, space_option, with_memory
+from graphmem.cli.base import (
+    counted,
+    inert,
+    json_option,
+    main,
+    print_json,
+    space_option,
+    with_memory,
+)
 
 if TYPE_CHECKING:
     from graphmem.ingest.report import IngestReport
@@ -153,7 +161,7 @@ def delete(memory: "Memory", names: tuple[str, ...], space: str, everything: boo
         gone.update(found)
         if not found and gone.isdisjoint([name, real_path(name)]):
             missing.append(name)
-    click.echo(f"Deleted {len(gone):,} source{'s' * (len(gone) != 1)}.")
+    click.echo(f"Deleted {counted(len(gone), 'source')}.")
     if missing:
         raise click.ClickException(inert(f"No such source: {', '.join(missing)}."))
 
@@ -185,7 +193,7 @@ def retry(memory: "Memory", source_ids: tuple[str, ...], space: str) -> None:
     from graphmem.cli import reports
 
     count = len(memory.retry(space, ids=source_ids or None))
-    click.echo(f"Trying {count:,} source{'s' * (count != 1)} again.")
+    click.echo(f"Trying {counted(count, 'source')} again.")
     memory.wait(space)
     reports.status(found := memory.status(space))
     sys.exit(bool(found.set_aside))

@@ -1,6 +1,7 @@
 """What an ingest did and what a space holds, as a person likes to read it."""
 
-from graphmem.cli.terminal import counted, say, short_path, usage_text
+from graphmem.cli.base import counted
+from graphmem.cli.terminal import say, short_path, usage_text
 from graphmem.ingest.rebuild import RebuildReport
 from graphmem.ingest.report import Estimate, IngestReport, Notice
 from graphmem.operations.status import Status
@@ -17,12 +18,8 @@ def report(done: IngestReport, now: Status | None) -> None:
         read, wrote = counted(done.extracted, "chunk"), counted(done.summaries, "summary")
         say(("LLM: ", "bold"), f"read {read} and wrote {wrote}, in {usage_text(done.usage)}")
     if done.dropped_facts:
-        say(
-            (
-                f"Dropped {counted(done.dropped_facts, 'fact')} that the text does not bear out.",
-                "dim",
-            )
-        )
+        dropped = counted(done.dropped_facts, "fact")
+        say((f"Dropped {dropped} that the text does not bear out.", "dim"))
     if now:
         say((f"Space {now.space}: ", "bold"), _holdings(now))
     if done.stopped:

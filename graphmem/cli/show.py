@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.table import Table
 
-from graphmem.cli.base import inert
-from graphmem.cli.terminal import counted, say, short_path, usage_text
+from graphmem.cli.base import counted, inert
+from graphmem.cli.terminal import say, short_path, usage_text
 from graphmem.results import (
     CommunityInfo,
     Event,

@@ -4,9 +4,9 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from graphmem.cli.base import inert
+from graphmem.cli.base import counted, inert
 from graphmem.cli.show import reflowed
-from graphmem.cli.terminal import counted, say, short_path
+from graphmem.cli.terminal import say, short_path
 from graphmem.limits import PATH_HOPS
 from graphmem.results import (
     CommunityDetail,

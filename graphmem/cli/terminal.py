@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path as FilePath
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
-from graphmem.cli.base import inert
+from graphmem.cli.base import counted, inert
 from graphmem.ingest.report import Progress
 from graphmem.models.usage import Usage
 
@@ -53,15 +53,10 @@ def progress() -> Iterator[Progress]:
         yield show
 
 
-def counted(number: int, noun: str) -> str:
-    plural = noun.removesuffix("y") + ("ies" if noun.endswith("y") else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
 def usage_text(usage: Usage) -> str:
     tokens = f"{usage.prompt_tokens:,} prompt tokens and {usage.completion_tokens:,} reply tokens"
     return f"{counted(usage.calls, 'call')}, {tokens}"
 
 
 def short_path(source_id: str) -> str:
-    return source_id.removeprefix(f"{FilePath.cwd()}/")
+    return source_id.removeprefix(f"{Path.cwd()}/")

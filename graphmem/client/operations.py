@@ -15,7 +15,7 @@ from graphmem.agents.toolbox import Toolbox
 from graphmem.agents.working import PinRequest
 from graphmem.client.awaiting import AsyncForm, call, handle, in_thread, stream_of
 from graphmem.client.routes import EventTypes, Reach, Route
-from graphmem.conversations import handle as handles
+from graphmem.conversations import requests
 from graphmem.conversations.context import ContextRequest
 from graphmem.conversations.erasure import Subject
 from graphmem.conversations.handle import Conversation, Profile
@@ -61,20 +61,20 @@ class AsyncConversation(AsyncForm[Conversation]):
     """`Conversation` for async code. Its routes are under the conversation's URL."""
 
     append = call(Conversation.append, COMPOSED)
-    extend = call(Conversation.extend, Route("POST /messages", handles.Append, wrapped="messages"))
+    extend = call(Conversation.extend, Route("POST /messages", requests.Append, wrapped="messages"))
     messages = call(Conversation.messages, Route("GET /log"))
-    page = call(Conversation.page, Route("GET /messages", handles.Paging))
+    page = call(Conversation.page, Route("GET /messages", requests.Paging))
     details = call(Conversation.details, Route("GET"))
     set_ttl = call(Conversation.set_ttl, CUSTOM)
-    window = call(Conversation.window, Route("GET /window", handles.Extent, wrapped="messages"))
-    compact = call(Conversation.compact, Route("POST /compact", handles.Compaction))
+    window = call(Conversation.window, Route("GET /window", requests.Extent, wrapped="messages"))
+    compact = call(Conversation.compact, Route("POST /compact", requests.Compaction))
     rollback = call(
-        Conversation.rollback, Route("POST /rollback", handles.Rollback, wrapped="removed")
+        Conversation.rollback, Route("POST /rollback", requests.Rollback, wrapped="removed")
     )
-    checkpoint = call(Conversation.checkpoint, Route("PUT /checkpoints/{name}", handles.Saving))
+    checkpoint = call(Conversation.checkpoint, Route("PUT /checkpoints/{name}", requests.Saving))
     checkpoints = call(Conversation.checkpoints, Route("GET /checkpoints"))
     resume = call(Conversation.resume, Route("POST /checkpoints/{name}/resume"))
-    chat = stream_of(Conversation.chat, Route("POST /chat", handles.Say, events=CHAT_EVENTS))
+    chat = stream_of(Conversation.chat, Route("POST /chat", requests.Say, events=CHAT_EVENTS))
     reply = stream_of(Conversation.reply, Route("POST /reply", ReplyRequest, events=CHAT_EVENTS))
     rejoin = stream_of(Conversation.rejoin, Route("GET /reply", events=CHAT_EVENTS))
     ask = call(Conversation.ask, COMPOSED)

@@ -41,7 +41,7 @@ def derived_from(table: type[AsyncForm[Any]]) -> Callable[[Proxied], Proxied]:
     return fill
 
 
-def spelt_out(items: Any, name: str) -> list[Any]:
+def as_objects(items: Any, name: str) -> list[Any]:
     """The argument of this name as a list of objects."""
     many = [items] if isinstance(items, str | BaseModel | Mapping) else items
     return [{_SHORTHANDS[name]: each} if isinstance(each, str) else each for each in many]
@@ -65,7 +65,7 @@ def _calling(method: Callable[..., Any], route: Route) -> Callable[..., Any]:
             elif hints[name] in (Ids, Ids | None) and isinstance(value, str):
                 fields[name] = [value]
             elif (field := route.renamed.get(name, name)) in _SHORTHANDS:
-                fields[field] = spelt_out(value, field)
+                fields[field] = as_objects(value, field)
             elif name != "progress":
                 fields[field] = value
         prefix = self._prefix or url_path(

@@ -21,7 +21,7 @@ from graphmem.client.operations import (
     AsyncMemory,
     AsyncProfile,
 )
-from graphmem.client.proxies import derived_from, spelt_out
+from graphmem.client.proxies import as_objects, derived_from
 from graphmem.client.routes import SPACE, WAIT_SECONDS
 from graphmem.client.transport import Transport, encode, url_path
 from graphmem.conversations.handle import Conversation, Profile
@@ -261,7 +261,7 @@ def _url(space: str, path: str) -> str:
 
 
 def _documents(given: Given | Iterable[Given], fields: Mapping[str, Any]) -> bytes:
-    documents = spelt_out(given, "documents")
+    documents = as_objects(given, "documents")
     return encode(
         {"documents": [{**fields, **d} if isinstance(d, Mapping) else d for d in documents]}
     )

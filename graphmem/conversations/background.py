@@ -31,7 +31,7 @@ DRAFT_SECONDS = 0.25
 DRAFT_LIFETIME = 20.0  # seconds after it was last saved; then its process is taken to have died
 MOST_RUNNING = 1000  # in one process
 
-_places = threading.BoundedSemaphore(MOST_RUNNING)
+_slots = threading.BoundedSemaphore(MOST_RUNNING)
 
 
 class BackgroundTurn:
@@ -51,12 +51,12 @@ class BackgroundTurn:
             yield item
 
     def _start(self) -> None:
-        if not _places.acquire(blocking=False):
+        if not _slots.acquire(blocking=False):
             raise Busy(f"There are already {MOST_RUNNING:,} replies being written.")
         try:
             self._save(_blank(), create=True)
         except BaseException:
-            _places.release()
+            _slots.release()
             raise
         for work in (self._run, self._publish):
             run = partial(copy_context().run, work)  # under the caller's key
@@ -77,7 +77,7 @@ class BackgroundTurn:
             self._over.set()
             with suppress(GraphmemError), self._space.writing() as edit:  # or else it expires
                 edit.delete(ReplyDraft, [self._id])
-        _places.release()
+        _slots.release()
         self._events.put(last)
         self._events.put(None)
 

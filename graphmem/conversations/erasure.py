@@ -14,7 +14,7 @@ from graphmem.agents.notes import moment_of
 from graphmem.agents.subjects import Reason, SubjectMatch
 from graphmem.analysis.languages import all_phrases
 from graphmem.analysis.terms import words
-from graphmem.conversations.evidence import telling_words
+from graphmem.conversations.evidence import distinctive_words
 from graphmem.documents import Label
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.filters import Filter
@@ -106,10 +106,10 @@ def _referring(space: Space, named: list[Source]) -> Iterator[Source]:
         span = Window(message.position + 1, limit=FOLLOWED)
         later = space.rows.members(Source, [conversation_group(message.conversation)], span)
         visible, last = space.sources(each.id for each in later), message
-        said = telling_words(message.text)
+        said = distinctive_words(message.text)
         for each in later:
             is_reply = each.role in ("assistant", "tool")
-            goes_on = is_reply or _points_back(each.text) or said & telling_words(each.text)
+            goes_on = is_reply or _points_back(each.text) or said & distinctive_words(each.text)
             if not goes_on or moment_of(each) - moment_of(last) > PAUSE:
                 break
             last = each

@@ -63,9 +63,11 @@ def drawn_on(
     """What a reply cites, and whatever else it alone can have taken some of its words from."""
     arguments = (call["function"]["arguments"] for call in reply.tool_calls)
     text = "\n".join([reply.content, *arguments])
-    unexplained = telling_words(text).difference(*(telling_words(each.text) for each in cited))
-    asked = telling_words(question.text)
-    borrowed = [each for each in others if (unexplained - asked) & telling_words(each.text)]
+    unexplained = distinctive_words(text).difference(
+        *(distinctive_words(each.text) for each in cited)
+    )
+    asked = distinctive_words(question.text)
+    borrowed = [each for each in others if (unexplained - asked) & distinctive_words(each.text)]
     return [*cited, *[question] * bool(unexplained & asked), *borrowed]
 
 
@@ -166,7 +168,7 @@ def _link(other: Space, space: str, message: str, ids: list[str]) -> bool:
     return False
 
 
-def telling_words(text: str) -> set[str]:
+def distinctive_words(text: str) -> set[str]:
     """What two texts seldom share by chance: an unusual word, or two words in a row."""
     content = [word for word in words(text) if not is_stop_word(word)]
     rare = {stem(word) for word in content if not is_ordinary(word)}

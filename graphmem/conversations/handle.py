@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal, Unpack
+from typing import Any, Unpack
 
 from msgspec import structs
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel
 
 from graphmem import limits
 from graphmem.access import narrowed
@@ -21,6 +21,7 @@ from graphmem.conversations import (
     listing,
     profile,
     relay,
+    requests,
     rewinding,
     summary,
     turn,
@@ -38,80 +39,23 @@ from graphmem.conversations.evidence import (
     written_from,
 )
 from graphmem.conversations.log import Log
-from graphmem.conversations.messages import MOST_MESSAGES, Json, Message, NewMessage, as_json
-from graphmem.conversations.profile_extraction import ENTRY_CHARACTERS
+from graphmem.conversations.messages import Json, Message, NewMessage, as_json
 from graphmem.conversations.reply import ReplyOptions, Responder
-from graphmem.conversations.rewinding import SHORTEST_TTL, Checkpoint
+from graphmem.conversations.requests import Say
+from graphmem.conversations.rewinding import Checkpoint
 from graphmem.conversations.screen import Screen
 from graphmem.conversations.standing import read_standing
-from graphmem.documents import Label, Request, label, parse, plain_json, with_options
+from graphmem.documents import label, parse, with_options
 from graphmem.errors import Forbidden, InvalidInput
 from graphmem.options import Approve, ChatOptions, MessageFields, ReplyKeywords
 from graphmem.retrieval.events import Events, Stop
-from graphmem.retrieval.query import Search
 from graphmem.spaces import Space
 from graphmem.state.conversations import ConversationHeader
 from graphmem.stores.protocol import EVERYTHING, Window
 
-STATE_BYTES = 16 * limits.MEGABYTE
 DEFAULT_WINDOW_TOKENS = 4000
 
 GivenMessage = str | BaseModel | Mapping[str, Any]  # a model is a `NewMessage`, or an SDK's own
-Index = Annotated[int, Field(ge=0, le=EVERYTHING.last)]
-Place = Annotated[int, Field(ge=-1, le=EVERYTHING.last, strict=True)] | Label
-Ttl = Annotated[float, Field(ge=SHORTEST_TTL, le=100 * 365 * 86400)]
-
-
-class Append(Request):
-    messages: list[NewMessage] = Field(min_length=1, max_length=MOST_MESSAGES)
-    ttl: Ttl | None = Field(None, description="Seconds to live after each append.")
-
-
-class Lifetime(Request):
-    ttl: Ttl | None
-
-
-class Paging(Request):
-    start: Index | None = Field(None, description="An index; by default the first or the last.")
-    limit: int = Field(100, ge=1, le=MOST_MESSAGES)
-    backwards: bool = Field(False, description="Page from the end; each page is still in order.")
-
-
-class Extent(Request):
-    last: int | None = Field(None, ge=0, le=MOST_MESSAGES, description="Besides system messages.")
-    max_tokens: int | None = Field(None, ge=1, le=10 * limits.CONTEXT_TOKENS)
-    summary: bool = True
-    standing: bool = Field(True, description="With procedures, pins and the profile.")
-
-
-class Compaction(Request):
-    keep: int = Field(4, ge=0, le=MOST_MESSAGES, description="Recent messages to leave out of it.")
-
-
-class Rollback(Request):
-    to: Place = Field(description="The index or id of the last message to keep; -1 for none.")
-
-
-class Fork(Request):
-    into: Label
-    at: Place | None = Field(None, description="The index or id of the last message to copy.")
-
-
-class Saving(Request):
-    state: Annotated[Any, AfterValidator(lambda state: plain_json(state, STATE_BYTES))] = None
-
-
-class Say(Search):
-    message: str
-    id: Label | None = Field(None, description="Sending it again then repeats the stored reply.")
-    name: Label | None = None
-    tools: Literal["all", "read"] | list[Label] | None = None
-    verify: bool = Field(False, description="Check the reply, and correct it once.")
-    background: bool = Field(False, description="Go on if the caller leaves, who can `rejoin`.")
-
-
-class ProfileText(Request):
-    text: str = Field(max_length=ENTRY_CHARACTERS, pattern=r"\S")
 
 
 @dataclass
@@ -140,7 +84,9 @@ class Conversation:
         self, messages: Iterable[GivenMessage], *, ttl: float | None = None
     ) -> list[Message]:
         """Append all of them together, or none."""
-        given = parse(Append, {"messages": [_with_fields(m, {}) for m in messages], "ttl": ttl})
+        given = parse(
+            requests.Append, {"messages": [_with_fields(m, {}) for m in messages], "ttl": ttl}
+        )
         space = self._space()
         new = []
         for each in given.messages:
@@ -160,7 +106,7 @@ class Conversation:
         self, *, start: int | None = None, limit: int = 100, backwards: bool = False
     ) -> listing.Page:
         """Messages in order, from the index `start`; `backwards`, those up to it."""
-        wanted = parse(Paging, {"start": start, "limit": limit, "backwards": backwards})
+        wanted = parse(requests.Paging, {"start": start, "limit": limit, "backwards": backwards})
         first = EVERYTHING.last * wanted.backwards if wanted.start is None else wanted.start
         return listing.page(self._log(), first, wanted.limit, wanted.backwards)
 
@@ -170,7 +116,7 @@ class Conversation:
 
     def set_ttl(self, seconds: float | None) -> None:
         """It is deleted when nothing has been appended for so long; with None, never."""
-        ttl = parse(Lifetime, {"ttl": seconds}).ttl
+        ttl = parse(requests.Lifetime, {"ttl": seconds}).ttl
         with (space := self._space()).writing(create=True) as edit:
             new = ConversationHeader(id=self.id, scope=dict(space.scope))
             logs.set_header(edit, structs.replace(Log(edit.rows, self.id).header() or new, ttl=ttl))
@@ -185,7 +131,7 @@ class Conversation:
     ) -> list[Json]:
         """The system message, `standing` memories, a summary and the latest messages as given."""
         given = {"last": last, "max_tokens": max_tokens, "summary": summary, "standing": standing}
-        wanted = parse(Extent, given)
+        wanted = parse(requests.Extent, given)
         budget = wanted.max_tokens or DEFAULT_WINDOW_TOKENS
         tokens = budget if wanted.max_tokens or wanted.last is None else math.inf
         count = math.inf if wanted.last is None else wanted.last
@@ -201,7 +147,7 @@ class Conversation:
 
     def compact(self, keep: int = 4) -> summary.ConversationSummary:
         """Summarise all but the last messages, for later windows. The log stays whole."""
-        keep = parse(Compaction, {"keep": keep}).keep
+        keep = parse(requests.Compaction, {"keep": keep}).keep
         space, log = self._space(), self._log()
         through = window.of_log(log, last=keep).unsummarised
         if through is None or (log.screen and log.screen.has_hidden):
@@ -212,18 +158,18 @@ class Conversation:
 
     def rollback(self, to: int | str) -> int:
         """Remove every message after this index or id. Returns how many."""
-        return rewinding.rollback(self._space(), self.id, parse(Rollback, {"to": to}).to)
+        return rewinding.rollback(self._space(), self.id, parse(requests.Rollback, {"to": to}).to)
 
     def fork(self, into: str, at: int | str | None = None) -> "Conversation":
         """A new conversation with copies of the messages up to this index or id."""
-        wanted = parse(Fork, {"into": into, "at": at})
+        wanted = parse(requests.Fork, {"into": into, "at": at})
         rewinding.fork(self._space(), self.id, wanted.into, wanted.at)
         self._services.appended()
         return Conversation(wanted.into, self._services)
 
     def checkpoint(self, name: str, state: Any = None) -> Checkpoint:
         """Name the present end of the log, and keep some JSON of your own with it."""
-        state = parse(Saving, {"state": state}).state
+        state = parse(requests.Saving, {"state": state}).state
         return rewinding.save_checkpoint(self._space(), self.id, label(name), state)
 
     def checkpoints(self) -> list[Checkpoint]:
@@ -282,10 +228,7 @@ class Conversation:
         self, message: str, *, approve: Approve | None = None, **options: Unpack[ChatOptions]
     ) -> Message:
         """`chat` without the streaming: the stored reply."""
-        chat = (
-            partial(self.chat, approve=approve) if approve else self.chat
-        )  # a remote one has none
-        reply: Message = deque(chat(message, **options), maxlen=1)[0].data
+        reply: Message = deque(self.chat(message, approve=approve, **options), maxlen=1)[0].data
         return reply
 
     def interrupt(self) -> bool:
@@ -381,7 +324,7 @@ class Profile:
 
     def set(self, text: str, id: str | None = None) -> profile.ProfileEntry:
         """Add an entry, or with `id` put this text in that one's place."""
-        text = " ".join(parse(ProfileText, {"text": text}).text.split())
+        text = " ".join(parse(requests.ProfileText, {"text": text}).text.split())
         return profile.set_entry(self._space(), text, None if id is None else label(id))
 
     def erase(self, id: str) -> None:

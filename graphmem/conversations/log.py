@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from graphmem.agents.archive import like_evidence
+from graphmem.agents.archive import forgotten_with_evidence
 from graphmem.conversations.messages import Message, as_message, as_source
 from graphmem.conversations.screen import Screen
 from graphmem.errors import Conflict, NotFound
@@ -110,7 +110,7 @@ def append(
             known[earlier.id] = earlier
             new.append(earlier)
         stored.append(earlier)
-    sources = [like_evidence(edit.rows, as_source(each, name, moment)) for each in new]
+    sources = [forgotten_with_evidence(edit.rows, as_source(each, name, moment)) for each in new]
     edit.put(Source, sources)
     searchable = [source for source, each in zip(sources, new, strict=True) if each.is_searchable]
     enqueue(edit, searchable, "append", stored=True)

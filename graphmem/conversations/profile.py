@@ -87,11 +87,13 @@ def set_entry(space: Space, text: str, id: str | None) -> ProfileEntry:
     """What is set by hand rests on no message, and no message replaces it."""
     with space.writing(create=True, indexed=space.exists()) as edit:
         series = series_of(edit.rows)
-        same = (each for each, said in series.items() if gist(said[-1].text) == gist(text))
+        same = (
+            each for each, said in series.items() if wording_key(said[-1].text) == wording_key(text)
+        )
         id = id or next(same, secrets.token_hex(8))
         if replaced := series.get(id, []):
             # An edit leaves the replies that drew on the old words as they were.
-            mirrors = _bury(edit, replaced)
+            mirrors = _erase_statements(edit, replaced)
             replace_chunks(edit, outdate(edit, mirrors) + chunks_to_erase(edit, mirrors), [])
             edit.delete(Source, mirrors)
         edit.set(_by_hand(id, text, replaced[-1].subject if replaced else ""))
@@ -119,7 +121,9 @@ def reinstate(space: Space, mirror: Source) -> bool:
     """Have an entry say again what it once did, on the same evidence. False if it does already."""
     if not (said := space.rows.one(ProfileStatement, mirror.id.removeprefix(MIRROR))):
         return False
-    if gist(series_of(space.rows).get(said.entry, [said])[-1].text) == gist(said.text):
+    if wording_key(series_of(space.rows).get(said.entry, [said])[-1].text) == wording_key(
+        said.text
+    ):
         return False
     restate(space, mirror.id, said.text, mirror.evidence)
     return True
@@ -135,13 +139,13 @@ def erase(space: Space, id: str | None) -> int:
         elif id not in series:
             raise NotFound(f"The profile has no entry {id[:80]!r}.")
         doomed = list(series.values()) if id is None else [series[id]]
-        mirrors = _bury(edit, [said for statements in doomed for said in statements])
+        mirrors = _erase_statements(edit, [said for statements in doomed for said in statements])
         replace_chunks(edit, delete_sources(edit, mirrors), [])
     finish_removal(space)
     return len(doomed)
 
 
-def outlive(edit: Edit, message_ids: Collection[str]) -> None:
+def detach_from_messages(edit: Edit, message_ids: Collection[str]) -> None:
     """Let what was learned from these messages stay when they expire. It keeps their labels."""
 
     def loosened(row: Source | ProfileStatement) -> list[str]:
@@ -166,9 +170,12 @@ def update_mirrors(space: Space) -> None:
                     edit.set(structs.replace(said, evidence=[mirror.id]))
         if mirrors:  # whose statements were erased meanwhile
             remove_sources(space, mirrors)
-    if _misfiled(space.rows):
+    if _wrongly_archived(space.rows):
         with space.writing(indexed=True) as edit:
-            amend(edit, [structs.replace(m, archived=not m.archived) for m in _misfiled(edit.rows)])
+            amend(
+                edit,
+                [structs.replace(m, archived=not m.archived) for m in _wrongly_archived(edit.rows)],
+            )
 
 
 def nearest(known: list[ProfileEntry], text: str, tokens: int) -> list[ProfileEntry]:
@@ -207,7 +214,7 @@ def series_of(rows: Reader) -> dict[str, Series]:
     return dict(series)
 
 
-def gist(text: str) -> str:
+def wording_key(text: str) -> str:
     """The same for "The user lives in Oslo." and "Lives in Oslo"."""
     return digest(" ".join(map(stem, without_framing(text))))
 
@@ -215,7 +222,9 @@ def gist(text: str) -> str:
 def _changes(statements: Series) -> Series:
     """Saying the same again changes nothing, so it is the first of each run that shows."""
     pairs = pairwise(statements)
-    return statements[:1] + [said for before, said in pairs if gist(before.text) != gist(said.text)]
+    return statements[:1] + [
+        said for before, said in pairs if wording_key(before.text) != wording_key(said.text)
+    ]
 
 
 def _entry(statements: Series, sources: dict[str, Source]) -> ProfileEntry:
@@ -258,16 +267,16 @@ def _mirror(rows: Reader, said: ProfileStatement) -> Source:
     )
 
 
-def _misfiled(rows: Reader) -> list[Source]:
+def _wrongly_archived(rows: Reader) -> list[Source]:
     """The mirrors that are archived though they count, and those that count no more and are not."""
     current = {MIRROR + _changes(whole)[-1].id for whole in series_of(rows).values()}
     mirrors = rows.members(Source, ["profile"])
     return [m for m in mirrors if m.archived == (m.id in current) and not is_forgotten(m)]
 
 
-def _bury(edit: Edit, statements: Series) -> list[str]:
+def _erase_statements(edit: Edit, statements: Series) -> list[str]:
     """Returns the ids of their mirrors, for the caller to remove."""
     edit.delete(ProfileStatement, [each.id for each in statements])
-    for words in {gist(each.text) for each in statements}:
+    for words in {wording_key(each.text) for each in statements}:
         edit.set(ProfileErasure(id=words, erased_at=now()))
     return list(edit.rows.get(Source, [MIRROR + each.id for each in statements]))

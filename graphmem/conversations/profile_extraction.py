@@ -11,7 +11,7 @@ from graphmem.agents.notes import moment_of
 from graphmem.analysis.periods import find_periods, relative_phrases, without_periods
 from graphmem.analysis.phrases import asks_about_others
 from graphmem.analysis.terms import content_terms
-from graphmem.conversations.evidence import telling_words
+from graphmem.conversations.evidence import distinctive_words
 from graphmem.conversations.profile import ProfileEntry
 from graphmem.conversations.turn_extraction import StatedFact, TurnReading, own_words
 from graphmem.models.embedding import Embedder
@@ -88,16 +88,16 @@ class EntryFinder:
             " ".join(fact.subject.lower().split())[:SUBJECT_CHARACTERS],
             with_dates(text, moment_of(message)),
             importance,
-            self._lenders(text, message),
+            self._borrowed_from(text, message),
         )
 
-    def _lenders(self, text: str, message: Source) -> list[str]:
+    def _borrowed_from(self, text: str, message: Source) -> list[str]:
         """For each word that the message lacks, the first source that has it. A date is worked
         out from the message's own, so every entry of November must not rest on the others."""
-        unexplained = telling_words(without_periods(text)) - telling_words(message.text)
+        unexplained = distinctive_words(without_periods(text)) - distinctive_words(message.text)
         lenders = []
         for id, other in self._read.items():
-            if id and (lent := unexplained & telling_words(other)):
+            if id and (lent := unexplained & distinctive_words(other)):
                 unexplained -= lent
                 lenders.append(id)
         return lenders

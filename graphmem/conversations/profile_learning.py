@@ -4,7 +4,7 @@ import secrets
 
 from graphmem.agents.notes import moment_of
 from graphmem.conversations import profile
-from graphmem.conversations.profile import ProfileEntry, gist
+from graphmem.conversations.profile import ProfileEntry, wording_key
 from graphmem.conversations.profile_extraction import ExtractedEntry
 from graphmem.rows import Source
 from graphmem.spaces import Edit, now
@@ -35,25 +35,29 @@ def merge_entries(
     read = [each.id for each in messages if each.id in finished]
     edit.put(ProfileRead, [ProfileRead(id=id, evidence=[id]) for id in read])
     series = profile.series_of(edit.rows)
-    by_gist = {gist(entry.text): entry.id for entry in profile.entries(edit.rows)}
+    by_wording = {wording_key(entry.text): entry.id for entry in profile.entries(edit.rows)}
     touched = set[tuple[str, str]]()  # one message gives an entry one statement
     for each in stated:
-        words, message = gist(each.text), each.message
+        words, message = wording_key(each.text), each.message
         if message not in messages or edit.rows.one(ProfileErasure, words):
             continue
         if len(edit.rows.get(Source, each.borrowed_from)) < len(each.borrowed_from):
             continue
-        if (id := by_gist.get(words)) and (message.id, id) in touched:
+        if (id := by_wording.get(words)) and (message.id, id) in touched:
             continue
         old = each.replaces
-        replaced = old.id if isinstance(old, ProfileEntry) else old and by_gist.get(gist(old.text))
+        replaced = (
+            old.id
+            if isinstance(old, ProfileEntry)
+            else old and by_wording.get(wording_key(old.text))
+        )
         if not id:
             is_free = replaced in series and (message.id, replaced) not in touched
             id = replaced if replaced and is_free else secrets.token_hex(8)
-        by_gist[words] = id
+        by_wording[words] = id
         touched.add((message.id, id))
         earlier = series.setdefault(id, [])
-        repeats = [said for said in earlier[-MOST_REPEATS:] if gist(said.text) == words]
+        repeats = [said for said in earlier[-MOST_REPEATS:] if wording_key(said.text) == words]
         if len(repeats) < MOST_REPEATS and all(said.conversation for said in earlier):
             earlier.append(statement := _statement(id, each))
             edit.set(statement)

@@ -78,7 +78,9 @@ def expire(space: Space) -> list[str]:
     for header in logs.expiring(space.rows, time.time()):
         with space.writing(indexed=True) as edit:
             if edit.rows.one(ConversationHeader, header.id) == header:
-                profile.outlive(edit, {each.source_id for each in Log(edit.rows, header.id).walk()})
+                profile.detach_from_messages(
+                    edit, {each.source_id for each in Log(edit.rows, header.id).walk()}
+                )
         with space.writing(indexed=True) as edit:
             if edit.rows.one(ConversationHeader, header.id) == header:  # not renewed meanwhile
                 _erase(edit, Log(edit.rows, header.id))
