@@ -4,33 +4,35 @@ Real tokenizers differ by model and download their vocabularies. This one reduce
 class and prices a few patterns of classes, with weights fitted to cl100k and then raised a little.
 """
 
-import operator
 import re
+from itertools import product
 
-# In hundredths of a token. Classes: lower case "a", upper case "A", digit "0", punctuation ".",
-# and the first byte of an accented Latin letter "L", of another two-byte letter "2", and so on.
+# Space, lower case, upper case, digit, punctuation; the first byte of an accented Latin letter, of
+# another two-byte letter, and of a longer character; and any later byte of these.
+_CLASSES = " aA0.L234_"
+
+# In hundredths of a token, and at most 255 for one byte.
 _PRICES = {
-    b" a": 86,
-    b".a": 90,
-    b"0a": 40,
-    b"a0": 150,
-    b"a": 3,
-    b"aaaaaaaaaaaa": 150,
-    b"A": 32,
-    b"Aa": 84,
-    b"Aaaaaa": 50,
-    b".A": 40,
-    b"0": 17,
-    b" 0": 160,
-    b".0": 170,
-    b"000": 45,
-    b".": 30,
-    b". ": 110,
-    b"L": 200,
-    b"2": 85,
-    b"3": 146,
-    b"4": 300,
+    " a": 86,
+    ".a": 90,
+    "0a": 40,
+    "a0": 150,
+    "a": 3,
+    "A": 32,
+    "Aa": 84,
+    ".A": 40,
+    "0": 17,
+    " 0": 160,
+    ".0": 170,
+    ".": 30,
+    ". ": 110,
+    "L": 200,
+    "2": 85,
+    "3": 146,
+    "4": 150,
+    "4_": 150,
 }
+_RUN_PRICES = {"aaaaaaaaaaaa": 150, "Aaaaaa": 50, "000": 45}
 _CHARACTER_PRICE = 1
 _NEWLINE_PRICE = 100 - _CHARACTER_PRICE
 _LAST_WORD = re.compile(r"\s\S{0,40}\Z")  # a longer run, as in Chinese, is cut anywhere
@@ -46,14 +48,25 @@ def _class_of(byte: int) -> str:
 
 
 _NON_ASCII = ((0xC0, "_"), (0xCD, "L"), (0xE0, "2"), (0xF0, "3"), (0x100, "4"))
-_CLASSES = "".join(map(_class_of, range(256))).encode()
+_CLASS_NUMBERS = bytes(_CLASSES.index(_class_of(byte)) for byte in range(256))
+_RUNS = [(bytes(map(_CLASSES.index, run)), price) for run, price in _RUN_PRICES.items()]
+# At 0x12 is the price of class 2 after class 1.
+_PAIR_PRICES = bytes(
+    _PRICES.get(second, 0) + _PRICES.get(first + second, 0)
+    for first, second in product(_CLASSES.ljust(16), repeat=2)
+)
 
 
 def count_tokens(text: str) -> int:
     """Slightly over rather than under. A newline between two texts adds at most one."""
-    classes = f" {text} ".encode(errors="replace").translate(_CLASSES)
-    price: int = sum(map(operator.mul, map(classes.count, _PRICES), _PRICES.values()))
+    classes = f" {text} ".encode(errors="replace").translate(_CLASS_NUMBERS)
+    # One shift puts each class beside the one before it: 01 02 03 becomes 01 12 23.
+    as_number = int.from_bytes(classes)
+    pairs = (as_number | as_number >> 4).to_bytes(len(classes))
+    price = sum(pairs.translate(_PAIR_PRICES))
     price += len(text) * _CHARACTER_PRICE + text.count("\n") * _NEWLINE_PRICE
+    for run, run_price in _RUNS:
+        price += classes.count(run) * run_price
     return -(-price // 100)
 
 
