@@ -111,7 +111,7 @@ class Filter(Request):
 
 def matches(metadata: Mapping[str, Any], where: Where) -> bool:
     """Whether each field has a value that `where` accepts for it."""
-    return all(condition(where[field]).holds(metadata.get(field, [])) for field in where)
+    return not where or all(condition(where[f]).holds(metadata.get(f, [])) for f in where)
 
 
 def parse_where(written: Iterable[str]) -> dict[str, Any]:

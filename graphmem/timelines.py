@@ -49,6 +49,7 @@ class Claim:
         self.chunk, self.statement, self.subject, self.object = chunk, statement, subject, object
         self.value = object or statement.object.casefold()
         self.said = chunk.timestamp
+        self.identity = subject, statement.predicate.casefold(), self.value  # of what it says
 
     @cached_property
     def begins(self) -> datetime | None:
@@ -187,6 +188,8 @@ def as_timelines(claims: Iterable[Claim]) -> Timelines:
 def endings(claim: Claim, history: Timelines) -> list[Ending]:
     """All that ends a claim, whether or not its day has come. The earliest is first."""
     found = [_ending(claim)] if claim.ends else []
+    if history.keys().isdisjoint(claim.watches):
+        return found
     others = dict.fromkeys(other for key in claim.watches for other in history.get(key, ()))
     found += filter(None, (_ended_by(claim, other) or _judged(claim, other) for other in others))
     return sorted(found, key=lambda each: (each.moment, each.date, each.by.chunk.id))

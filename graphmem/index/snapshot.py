@@ -107,9 +107,9 @@ class Snapshot:
         return {
             row: chunk
             for row, id in zip(wanted, ids, strict=True)
-            if (chunk := stored.get(id)) and self._is_still_allowed(chunk)
+            if (chunk := stored.get(id)) and self.still_allows(chunk)
         }
 
-    def _is_still_allowed(self, chunk: Chunk) -> bool:
+    def still_allows(self, chunk: Chunk) -> bool:
         """The store may have a later version, with other labels."""
         return matches(chunk.metadata, self.filter.metadata) and matches(chunk.metadata, self.scope)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 
 import numpy as np
 
-from graphmem.analysis.names.keys import bare
 from graphmem.analysis.phrases import asks_for_list, is_broad, topic_of
 from graphmem.communities.browse import visible
 from graphmem.graph.entities import entities_by_id
@@ -16,6 +16,7 @@ from graphmem.models.embedding import Embedder
 from graphmem.results import CommunityInfo, Fact, Matches, Passage, Result
 from graphmem.retrieval import excerpts, global_search, tables
 from graphmem.retrieval.absence import is_only_a_name, missing_names
+from graphmem.retrieval.chunk_cache import ChunkCache
 from graphmem.retrieval.facts import ranked_facts
 from graphmem.retrieval.following import followed_facts
 from graphmem.retrieval.matching import Match, match
@@ -24,7 +25,6 @@ from graphmem.retrieval.query import Search
 from graphmem.retrieval.ranking import MOST_LISTED, Ranked, Ranking, rank
 from graphmem.retrieval.relevance import is_about_missing
 from graphmem.spaces import Space
-from graphmem.text.ids import hashed
 
 USUAL_PASSAGES = 10  # are returned at least, relevant or not, unless the caller sets `top_k`
 MOST_PASSAGES = 5000
@@ -45,7 +45,8 @@ def gather(space: Space, question: str, search: Search, skipped: Sequence[str] =
         return Result(mode, undated=_undated(snapshot))
     is_global = search.mode == "global" or (search.mode == "auto" and is_broad(question))
     topic = topic_of(question) if is_global else ""
-    found = _Gathering(snapshot, search, topic or question, embedder)
+    reader = PassageReader(snapshot, space.cache(ChunkCache))
+    found = _Gathering(snapshot, reader, search, topic or question, embedder)
     result = found.passages()
     if is_global and snapshot.hierarchy.nodes:
         result.mode, result.communities = "global", found.communities(topic)
@@ -68,10 +69,15 @@ class _Gathering:
     """One question against one snapshot."""
 
     def __init__(
-        self, snapshot: Snapshot, search: Search, question: str, embedder: Embedder
+        self,
+        snapshot: Snapshot,
+        reader: PassageReader,
+        search: Search,
+        question: str,
+        embedder: Embedder,
     ) -> None:
         self._snapshot, self._index, self._search = snapshot, snapshot.index, search
-        self._reader = PassageReader(snapshot)
+        self._reader = reader
         now = search.as_of or datetime.now(UTC)
         self._match = match(self._index, snapshot.allowed, question, embedder, now)
         self._is_list = asks_for_list(question)
@@ -81,7 +87,8 @@ class _Gathering:
         search, question = self._search, self._match.question
         passages = self._reader.passages(self._ranking.chunks)
         if not search.top_k and not search.widen:
-            passages = excerpts.fitted(passages, self._weights(self._match), search.max_tokens)
+            weights = self._weights(self._match)
+            passages = excerpts.fitted(passages, self._reader.by_id, weights, search.max_tokens)
             passages = [p for at, p in enumerate(passages) if p.relevant or at < USUAL_PASSAGES]
         return Result(
             "vector",
@@ -105,7 +112,8 @@ class _Gathering:
         """Facts from any source, about what the relevant passages say that the question means."""
         if not self._snapshot.head.has_extractions:
             return []
-        chunks = self._reader.chunks(each.row for each in self._ranking.chunks if each.relevant)
+        read = self._reader.chunks(each.row for each in self._ranking.chunks if each.relevant)
+        chunks = [each.chunk for each in read]
         return followed_facts(self._snapshot.at_any_date(), question, chunks, self._search.as_of)
 
     def graph(self, result: Result) -> None:
@@ -114,22 +122,27 @@ class _Gathering:
         if self._search.as_of and (any_date.allowed != found.allowed).any():
             ranking = self._rank(found := found.within(any_date.allowed))
         relevant = [each for each in ranking.chunks if each.relevant]
-        chunks = self._reader.chunks(each.row for each in relevant)
+        read = self._reader.chunks(each.row for each in relevant)
+        chunks = [each.chunk for each in read]
         named = {name.key for name in found.question.names if name.is_proper}
         keys = named | {each.link for each in relevant[:USUAL_PASSAGES]}
-        mentions = [mention for chunk in chunks[:USUAL_PASSAGES] for mention in chunk.mentions]
-        focus = dict.fromkeys(m.entity for m in mentions if hashed(bare(m.key)) in keys)
+        focus = dict.fromkeys(
+            mention.entity
+            for each in read[:USUAL_PASSAGES]
+            for mention, key in zip(each.chunk.mentions, each.name_keys, strict=True)
+            if key in keys
+        )
         shown = {passage.id for passage in result.passages if passage.relevant}
         weights = self._weights(found)
         result.facts = ranked_facts(
-            any_date, chunks, shown, set(focus), weights, self._search.as_of
+            any_date, self._reader, read, shown, set(focus), weights, self._search.as_of
         )
         ids = dict.fromkeys([*focus, *ends_of(result.facts)])
         entities = entities_by_id(self._snapshot, ids, chunks)
         result.entities = [entities[id] for id in ids if id in entities]
         hierarchy = self._snapshot.hierarchy
         leaves = dict.fromkeys(filter(None, (hierarchy.leaf_id(chunk.id) for chunk in chunks)))
-        nodes = [hierarchy[id] for id in list(leaves)[:MOST_COMMUNITIES]]
+        nodes = [hierarchy[id] for id in islice(leaves, MOST_COMMUNITIES)]
         result.communities = visible(self._snapshot, nodes)
         if focus or self._search.mode == "local":
             result.mode = "local"
@@ -189,7 +202,7 @@ class _Gathering:
             self._is_list and len(rows) <= MOST_LISTED and self._is_table(self._ranking.chunks)
         ):
             return Matches(words, len(rows))
-        texts = [chunk.text for chunk in self._reader.chunks(rows.tolist())]
+        texts = [each.chunk.text for each in self._reader.chunks(rows.tolist())]
         # The words that no row has are in the table's name or header.
         in_rows = [word for word in words if tables.count_rows(passages[0].text, [word])]
         count = sum(tables.count_rows(text, in_rows) for text in texts) if in_rows else 0

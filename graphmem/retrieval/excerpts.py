@@ -9,18 +9,17 @@ only the sentences or rows that match.
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 
 from graphmem.analysis.languages import all_phrases
-from graphmem.analysis.sentences import sentence_spans
 from graphmem.analysis.terms import is_unspaced, stem
 from graphmem.results import Passage
 from graphmem.retrieval import tables
+from graphmem.retrieval.chunk_cache import CachedChunk
 from graphmem.retrieval.context import overheads
-from graphmem.text.tokens import count_tokens
 
 SHARPNESS = 8.0  # the log-odds that a term of weight 1 gives its sentence
 LEAST_GAIN = -2  # in log-odds; a sentence with none of the terms may still hold the answer
@@ -31,23 +30,34 @@ WHOLE = 60  # tokens; nor is a shorter passage
 SHORTEST = 50  # characters; a shorter sentence, such as a heading, goes with the next
 
 Span = tuple[int, int]
+Occurrences = tuple[float, list[int]]  # a word's weight, and its offsets in a text
 
 
-def fitted(passages: Sequence[Passage], weights: Mapping[str, float], budget: int) -> list[Passage]:
-    """Each relevant passage narrowed to what fits, or else no longer relevant.
+def fitted(
+    passages: Sequence[Passage],
+    chunks: Mapping[str, CachedChunk],
+    weights: Mapping[str, float],
+    budget: int,
+) -> list[Passage]:
+    """Each relevant passage narrowed to what fits, or else marked as no longer relevant.
 
-    They come best first. `weights` are those of the question's words.
+    They come best first, and `chunks` has them by id. `weights` are those of the question's words.
     """
     relevant = [passage for passage in passages if passage.relevant]
-    tokens, headings = [count_tokens(passage.text) for passage in relevant], overheads(relevant)
-    if sum(tokens) + sum(headings) <= budget:
+    headings = overheads(relevant)
+    if sum(chunks[passage.id].tokens for passage in relevant) + sum(headings) <= budget:
         return list(passages)
-    cuts = []
-    for place, passage in enumerate(relevant):
+    cuts: list[_Whole | _Cut] = []
+    for place, (passage, heading) in enumerate(zip(relevant, headings, strict=True)):
+        chunk = chunks[passage.id]
         # What a hop is for is in none of the question's terms.
         is_hop = passage.why.entity and place < WHOLE_HOPS and not tables.row_spans(passage)
-        is_whole = is_hop or passage.why.corrects or tokens[place] <= WHOLE
-        cuts.append(_Cut(passage, tokens[place], headings[place], {} if is_whole else weights))
+        is_whole = is_hop or passage.why.corrects or chunk.tokens <= WHOLE
+        found = [] if is_whole else _occurrences(passage, weights)
+        if found and sum(weight for weight, _ in found) >= TELLING:
+            cuts.append(_Cut(passage, chunk, heading, found))
+        else:
+            cuts.append(_Whole(passage, chunk.tokens + heading))
     bids = [
         (math.log(place + 1) - gain, place, part)
         for place, cut in enumerate(cuts)
@@ -59,81 +69,101 @@ def fitted(passages: Sequence[Passage], weights: Mapping[str, float], budget: in
         if (cost := cuts[place].cost_of(part)) <= room or room == budget:
             cuts[place].take(part)
             room -= cost
-    excerpts = {cut.passage.id: list(cut.excerpts()) for cut in cuts}
-    return [
-        excerpt
-        for passage in passages
-        for excerpt in excerpts.get(passage.id) or [replace(passage, relevant=False)]
-    ]
+    excerpts = {p.id: cut.excerpts() for p, cut in zip(relevant, cuts, strict=True)}
+    for passage in relevant:
+        passage.relevant = bool(excerpts[passage.id])
+    return [excerpt for passage in passages for excerpt in excerpts.get(passage.id) or [passage]]
+
+
+class _Whole:
+    """A passage of one part."""
+
+    gains = (0.0,)
+
+    def __init__(self, passage: Passage, cost: int) -> None:
+        self._passage, self._cost, self._is_taken = passage, cost, False
+
+    def cost_of(self, part: int) -> int:
+        return self._cost
+
+    def take(self, part: int) -> None:
+        self._is_taken = True
+
+    def excerpts(self) -> list[Passage]:
+        return [self._passage] * self._is_taken
 
 
 class _Cut:
-    """One passage in parts. Any of its rows may be taken, but only one run of its sentences."""
+    """A passage in parts. Any of its rows may be taken, but only one run of its sentences."""
 
     def __init__(
-        self, passage: Passage, tokens: int, heading: int, weights: Mapping[str, float]
+        self, passage: Passage, chunk: CachedChunk, heading: int, found: list[Occurrences]
     ) -> None:
-        self.passage, self._heading, self._taken = passage, heading, set[int]()
-        found = _occurrences(passage, weights) if weights else []
-        is_cut = sum(weight for weight, _ in found) >= TELLING
-        self._rows = tables.row_spans(passage) if is_cut else []
-        self._spans = self._rows or (_sentences(passage) if is_cut else [(0, len(passage.text))])
-        starts = [start for start, _ in self._spans]
+        self._passage, self._heading, self._taken = passage, heading, set[int]()
+        self._rows = tables.row_spans(passage)
+        self._spans = self._rows or _parts(passage, chunk.sentences)
+        starts, tokens = [start for start, _ in self._spans], chunk.tokens
         # The tokens before each part and before the end, as if spread evenly over the text.
         self._before = [start * tokens // len(passage.text) for start in starts] + [tokens]
         scores = [0.0] * len(starts)
         for weight, offsets in found:
-            for part in {max(bisect_right(starts, offset) - 1, 0) for offset in offsets}:
+            for part in {bisect_right(starts, offset, 1) - 1 for offset in offsets}:
                 scores[part] += SHARPNESS * weight
         gains = _gains(scores, [end - start for start, end in self._spans])
         self.gains = gains if self._rows else [max(gain, LEAST_GAIN) for gain in gains]
 
     def cost_of(self, part: int) -> int:
-        tokens = sum(self._before[new + 1] - self._before[new] for new in self._added(part))
+        added = self._added(part)
         is_apart = self._taken.isdisjoint((part - 1, part + 1)) if self._rows else not self._taken
-        return tokens + self._heading * is_apart
+        return self._before[added.stop] - self._before[added.start] + self._heading * is_apart
 
     def take(self, part: int) -> None:
-        self._taken |= self._added(part)
+        self._taken.update(self._added(part))
 
-    def excerpts(self) -> Iterator[Passage]:
-        whole, count = self.passage, len(self._spans)
-        if len(self._taken) == count:
-            yield whole
-            return
+    def excerpts(self) -> list[Passage]:
+        count = len(self._spans)
+        if len(self._taken) in (0, count):
+            return [self._passage] * bool(self._taken)
         runs = (list(run) for kept, run in groupby(range(count), self._taken.__contains__) if kept)
-        for number, run in enumerate(runs):
-            start, end = self._spans[run[0]][0], self._spans[run[-1]][1]
-            yield replace(
-                whole,
-                id=f"{whole.id}-{number}" if number else whole.id,
-                start=whole.start + start,
-                end=whole.start + end,
-                text=whole.text[start:end],
-                location=tables.location_of(whole, range(run[0], run[-1] + 1), count),
-            )
+        return [self._excerpt(number, run[0], run[-1]) for number, run in enumerate(runs)]
 
-    def _added(self, part: int) -> set[int]:
-        ends = {part} if self._rows else self._taken | {part}
-        return set(range(min(ends), max(ends) + 1)) - self._taken
+    def _excerpt(self, number: int, first: int, last: int) -> Passage:
+        whole, start, end = self._passage, self._spans[first][0], self._spans[last][1]
+        return replace(
+            whole,
+            id=f"{whole.id}-{number}" if number else whole.id,
+            start=whole.start + start,
+            end=whole.start + end,
+            text=whole.text[start:end],
+            location=tables.location_of(whole, range(first, last + 1), len(self._spans)),
+        )
+
+    def _added(self, part: int) -> range:
+        """With the sentences between it and those that are taken."""
+        if self._rows or not self._taken:
+            return range(part, part + 1)
+        if part in self._taken:
+            return range(0)
+        first, last = min(self._taken), max(self._taken)
+        return range(part, first) if part < first else range(last + 1, part + 1)
 
 
-def _sentences(passage: Passage) -> list[Span]:
-    """One that cannot stand alone is joined to its neighbour. Code and tables stay whole."""
+def _parts(passage: Passage, sentences: list[Span]) -> list[Span]:
+    """A sentence that cannot stand alone is joined to its neighbour. Code and tables stay whole."""
     text = passage.text
     if "```" in text or tables.has_table(passage):
         return [(0, len(text))]
     refers_back = re.compile(all_phrases().back_reference)
     parts: list[Span] = []
-    for start, end in sentence_spans(text):
+    for start, end in sentences:
         if parts and (parts[-1][1] - parts[-1][0] < SHORTEST or refers_back.match(text, start)):
             start = parts.pop()[0]
         parts.append((start, end))
     return parts
 
 
-def _occurrences(passage: Passage, weights: Mapping[str, float]) -> list[tuple[float, list[int]]]:
-    """The weight of each matched word that its heading lacks, with where the text has it.
+def _occurrences(passage: Passage, weights: Mapping[str, float]) -> list[Occurrences]:
+    """Of each matched word that its heading lacks.
 
     Looking for the word's first letters is rough, and far quicker than stemming every word.
     """

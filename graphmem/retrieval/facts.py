@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from graphmem.analysis.terms import stem, terms
-from graphmem.graph.facts import claims_in, facts_from, successors, timelines
+from graphmem.analysis.terms import stem
+from graphmem.graph.facts import grouped, successors, timelines
 from graphmem.index.snapshot import Snapshot
 from graphmem.results import Fact
-from graphmem.rows import Chunk
+from graphmem.retrieval.chunk_cache import CachedChunk
+from graphmem.retrieval.passages import PassageReader
+from graphmem.timelines import Claim
 
 MOST_FACTS = 20
 KEYLESS_CHUNKS = 10  # the best, whose links between names are listed as facts
@@ -16,7 +18,8 @@ AS_GOOD = 0.6  # of the best fact's match, what another needs where no shown pas
 
 def ranked_facts(
     snapshot: Snapshot,
-    chunks: Sequence[Chunk],
+    reader: PassageReader,
+    chunks: Sequence[CachedChunk],
     shown: set[str],
     focus: set[str],
     weights: Mapping[str, float],
@@ -26,36 +29,36 @@ def ranked_facts(
 
     A fact ranks by the `weights` of the question's words that it holds, and then by its chunk.
     """
-    best = {chunk.id for chunk in chunks[:KEYLESS_CHUNKS]}
-    read = [chunk for chunk in chunks if chunk.id in best or chunk.extraction]
+    read = [each for at, each in enumerate(chunks) if at < KEYLESS_CHUNKS or each.chunk.extraction]
     claims = [
         claim
-        for claim in claims_in(read)
+        for at, each in enumerate(read)
+        for claim in each.claims
         if claim.statement.by_llm
-        or (claim.chunk.id in best and not focus.isdisjoint((claim.subject, claim.object)))
+        or (at < KEYLESS_CHUNKS and (claim.subject in focus or claim.object in focus))
     ]
-    history = timelines(snapshot, claims)
-    known = {chunk.id for chunk in read}
+    history = timelines(snapshot, claims, reader.claims)
+    known = {each.chunk.id for each in read}
     claims += [c for timeline in history.values() for c in timeline if c.chunk.id not in known]
-    facts = facts_from(claims, history, as_of)
+    groups = grouped(claims, history, as_of)
 
     by_term = {stem(word): weight for word, weight in weights.items()}
-    matches = [_match(fact, by_term) for fact in facts]
+    matches = [_match(group.claims[0], reader, by_term) for group in groups]
     needed = max(AS_GOOD * max(matches, default=0), 1e-9)
-    sources = {chunk.source_id for chunk in chunks if chunk.id in shown}
-    is_kept = [
-        match >= needed or not sources.isdisjoint(fact.source_ids)
-        for fact, match in zip(facts, matches, strict=True)
-    ]
-    order = sorted(range(len(facts)), key=lambda at: (not facts[at].by_llm, -matches[at]))
-    kept = [facts[at] for at in order if is_kept[at]]
+    sources = {each.chunk.source_id for each in chunks if each.chunk.id in shown}
+    ranked = sorted(
+        (not any(claim.statement.by_llm for claim in group.claims), -match, at)
+        for at, (group, match) in enumerate(zip(groups, matches, strict=True))
+        if match >= needed or any(claim.chunk.source_id in sources for claim in group.claims)
+    )
+    kept = [groups[at] for _, _, at in ranked]
     # An outdated fact is always listed, with what replaced it, so that its passage can be marked.
-    outdated = [fact for fact in kept if fact.superseded]
-    current = [fact for fact in kept if not fact.superseded][:MOST_FACTS]
-    replacing = successors(outdated, facts, claims, history)
-    return [*current, *(fact for fact in replacing if fact not in current), *outdated]
+    outdated = [group for group in kept if group.superseded]
+    current = [group for group in kept if not group.superseded][:MOST_FACTS]
+    replacing = [g for g in successors(outdated, groups, claims, history) if g not in current]
+    return [group.as_fact() for group in (*current, *replacing, *outdated)]
 
 
-def _match(fact: Fact, by_term: Mapping[str, float]) -> float:
-    held = set(terms(f"{fact.subject} {fact.predicate} {fact.object} {fact.slot}"))
-    return sum(weight for term, weight in by_term.items() if term in held)
+def _match(claim: Claim, reader: PassageReader, by_term: Mapping[str, float]) -> float:
+    held = reader.by_id[claim.chunk.id].terms_of(claim)
+    return sum([weight for term, weight in by_term.items() if term in held])

@@ -1,16 +1,18 @@
 """Turn ranked rows into passages, and widen them."""
 
 from collections.abc import Iterable
+from itertools import compress
 
+import msgspec
 import numpy as np
 
-from graphmem.analysis.names.keys import bare
 from graphmem.index.snapshot import Snapshot
 from graphmem.ingest.chunking import page_number
 from graphmem.results import Neighbour, Passage, Why
+from graphmem.retrieval.chunk_cache import CachedChunk, ChunkCache
 from graphmem.retrieval.ranking import Ranked
 from graphmem.rows import Chunk, Source
-from graphmem.text.ids import hashed
+from graphmem.timelines import Claim
 
 WITH_NEIGHBOURS = 10  # the best messages, which come with the turns before and after them
 
@@ -18,42 +20,49 @@ _STEPS = (-1, 1)
 
 
 class PassageReader:
-    """Reads each chunk from the store once."""
+    """Reads each chunk once, for one query."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._any_date = snapshot, snapshot.at_any_date()
-        self._chunks: dict[int, Chunk] = {}
+    def __init__(self, snapshot: Snapshot, cache: ChunkCache) -> None:
+        self._snapshot, self._cache = snapshot, cache
+        self._by_row: dict[int, CachedChunk] = {}
+        self.by_id: dict[str, CachedChunk] = {}
 
-    def chunks(self, rows: Iterable[int]) -> list[Chunk]:
-        """Without those that have been deleted since the snapshot."""
-        wanted = list(dict.fromkeys(rows))
-        if missing := [row for row in wanted if row not in self._chunks]:
-            self._chunks |= self._any_date.chunks_by_row(missing)
-        return [self._chunks[row] for row in wanted if row in self._chunks]
+    def chunks(self, rows: Iterable[int]) -> list[CachedChunk]:
+        """Without those that are found to have been deleted since the snapshot."""
+        wanted = dict.fromkeys(rows)
+        if missing := wanted.keys() - self._by_row.keys():
+            self._by_row |= (found := self._cache.read(self._snapshot, missing))
+            self.by_id |= {each.chunk.id: each for each in found.values()}
+        return [self._by_row[row] for row in wanted if row in self._by_row]
+
+    def claims(self, rows: Iterable[int]) -> list[Claim]:
+        return [claim for each in self.chunks(rows) for claim in each.claims]
 
     def passages(self, ranked: list[Ranked]) -> list[Passage]:
         beside = self._beside([each.row for each in ranked[:WITH_NEIGHBOURS]])
         origins = [each.via for each in ranked if each.via is not None]
         self.chunks([*(each.row for each in ranked), *origins, *beside.values()])
-        return [self._passage(each, beside) for each in ranked if each.row in self._chunks]
+        passages = {each.row: self._passage(each) for each in ranked if each.row in self._by_row}
+        for (row, step), other in beside.items():
+            if row in passages and other in self._by_row:
+                chunk = self._by_row[other].chunk
+                neighbour = Neighbour(chunk.source_id, chunk.speaker or chunk.role, chunk.text)
+                setattr(passages[row], "before" if step < 0 else "after", neighbour)
+        return list(passages.values())
 
     def _beside(self, rows: list[int]) -> dict[tuple[int, int], int]:
         """For each message among the rows, and a step of -1 or 1: the row of its neighbour."""
         index = self._snapshot.index
-        messages = [row for row in rows if index["conversation"][row]]
+        if not (messages := list(compress(rows, index["conversation"][rows].tolist()))):
+            return {}
         hits = index.beside(np.array(messages, np.intp), _STEPS)
         hits = hits.take(self._snapshot.allowed[hits.rows])
         hits = hits.take(np.argsort(index["id"][hits.rows]))
         steps = [(row, step) for row in messages for step in _STEPS]
         return {steps[at]: row for at, row in zip(hits.which, hits.rows.tolist(), strict=True)}
 
-    def _passage(self, ranked: Ranked, beside: dict[tuple[int, int], int]) -> Passage:
-        def neighbour(step: int) -> Neighbour | None:
-            if not (other := self._chunks.get(beside.get((ranked.row, step), -1))):
-                return None
-            return Neighbour(other.source_id, other.speaker or other.role, other.text)
-
-        chunk = self._chunks[ranked.row]
+    def _passage(self, ranked: Ranked) -> Passage:
+        chunk = self._by_row[ranked.row].chunk
         return Passage(
             chunk.source_id,
             chunk.start,
@@ -64,28 +73,27 @@ class PassageReader:
             title=chunk.title,
             score=round(ranked.score, 6),
             relevant=ranked.relevant,
-            why=self._why(ranked, chunk),
+            why=self._why(ranked),
             kind=chunk.kind,
-            section=chunk.section,
+            section=list(chunk.section),
             location=chunk.location,
-            page=page_number(chunk.location),
+            page=page_number(chunk.location) if chunk.location else None,
             timestamp=chunk.timestamp,
-            metadata=chunk.metadata,
+            metadata=msgspec.to_builtins(chunk.metadata),  # a deep copy
             conversation=chunk.conversation,
             position=chunk.position,
             speaker=chunk.speaker or chunk.role,
-            before=neighbour(-1),
-            after=neighbour(1),
         )
 
-    def _why(self, ranked: Ranked, chunk: Chunk) -> Why:
-        why = Why(ranked.terms, corrects=self._snapshot.index.ids_of(ranked.corrects))
-        if ranked.via is not None and (via := self._chunks.get(ranked.via)):
-            mentions = via.mentions + chunk.mentions
-            why.entity = next(
-                (m.name for m in mentions if hashed(bare(m.key)) == ranked.link), None
-            )
-            why.from_passage = via.id
+    def _why(self, ranked: Ranked) -> Why:
+        why = Why(ranked.terms)
+        if ranked.corrects:
+            why.corrects = self._snapshot.index.ids_of(ranked.corrects)
+        if ranked.via is not None and (via := self._by_row.get(ranked.via)):
+            why.from_passage = via.chunk.id
+            for each in (self._by_row[ranked.row], via):  # the spelling that led there wins
+                if ranked.link in each.name_keys:
+                    why.entity = each.chunk.mentions[each.name_keys.index(ranked.link)].name
         return why
 
 

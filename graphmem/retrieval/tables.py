@@ -7,13 +7,12 @@ from graphmem.analysis.terms import terms
 from graphmem.results import Passage
 
 _LINE = re.compile(r"\S(?:.*\S)?")
-_ANY_ROW = re.compile(r"^\| ", re.MULTILINE)
 _ONLY_ROWS = re.compile(r"(?:\| (?![ :|-]*$).*\n?)+", re.MULTILINE)
 _SHEET_ROWS = re.compile(r"(.*?\brow )(\d+)(?: to .*\brow (\d+))?")
 
 
 def has_table(passage: Passage) -> bool:
-    return bool(_ANY_ROW.search(passage.text))
+    return passage.text.startswith("| ") or "\n| " in passage.text
 
 
 def row_spans(passage: Passage) -> list[tuple[int, int]]:
