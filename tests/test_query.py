@@ -30,6 +30,30 @@ def asking(town, open_memory, llm):
     return open_memory(llm, answer_cache=False)
 
 
+def test_changing_a_result_does_not_change_the_next(memory):
+    text = "# Boats\n\n## Osprey\n\nThe Osprey is moored at pier nine."
+    memory.add({"text": text, "metadata": {"crew": ["Ada"]}})
+    first = memory.query("Where is the Osprey moored?")
+    expected = to_builtins(first)
+    first.passages[0].metadata["crew"].append("Bo")
+    first.passages[0].section.append("Changed")
+    first.passages[0].why.terms.clear()
+    assert to_builtins(memory.query("Where is the Osprey moored?")) == expected
+
+
+def test_a_passage_that_was_read_follows_the_edits_of_another_process(memory, open_memory):
+    other, question = open_memory(), "Where is the Osprey moored?"
+    note = {"id": "osprey", "text": "The Osprey is moored at pier nine."}
+    for labels in ({"acl": "public"}, {"acl": "secret"}):
+        other.add(note | {"metadata": labels})
+        assert memory.query(question).passages[0].metadata == labels
+    assert not memory.query(question, metadata={"acl": "public"}).found
+    other.add(note | {"text": "The Osprey is moored at pier two."})
+    assert [each.text[-4:] for each in memory.query(question).passages] == ["two."]
+    other.delete("osprey")
+    assert not memory.query(question).passages
+
+
 def test_a_two_hop_question_finds_both_hops_and_says_why(town):
     result = town.query(TWO_HOPS)
     first, second = sorted(result.passages[:2], key=lambda passage: passage.title)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from graphmem.index.column import Chain, Column
 from graphmem.index.features import POSTING, Field
 from graphmem.index.measures import MEASURE
-from graphmem.index.postings import HIT, Keys, Rows, ranges
+from graphmem.index.postings import Keys, Rows, ranges
 from graphmem.index.segment import (
     ROW,
     IndexEntry,
@@ -31,7 +31,6 @@ from graphmem.text.ids import as_id, as_number
 MERGE_RATIO, COMPACTING_RATIO = 4, 64
 
 _Found = tuple[NDArray[np.int32], NDArray[np.int32]]  # where each key's hits start, and their count
-_NO_HITS = (np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, HIT))
 
 
 class Hits(NamedTuple):
@@ -43,12 +42,24 @@ class Hits(NamedTuple):
     mentions: NDArray[np.uint8]
     bits: NDArray[np.uint16]
 
+    @classmethod
+    def joined(cls, parts: Sequence["Hits"]) -> "Hits":
+        if len(parts) < 2:
+            return parts[0] if parts else _NO_HITS
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     def take(self, chosen: NDArray[Any]) -> "Hits":
-        return Hits(*[column[chosen] for column in self])
+        """By a mask or by indices."""
+        at = chosen.nonzero()[0] if chosen.dtype.kind == "b" else chosen
+        which, rows, counts, mentions, bits = self
+        return Hits(which[at], rows[at], counts[at], mentions[at], bits[at])
 
     def frequencies(self, keys: int) -> Rows:
         """How many chunks hold each of so many keys."""
         return np.bincount(self.which, minlength=keys)
+
+
+_NO_HITS = Hits._make(np.empty(0, type) for type in (np.intp, np.intp, "u1", "u1", "u2"))
 
 
 class Links(NamedTuple):
@@ -280,12 +291,9 @@ class Index:
         ):
             if len(which := np.arange(len(starts)).repeat(lengths)):
                 hits = segment.postings.hits.take(ranges(starts, lengths))
-                parts.append((which, np.add(hits["row"], first, dtype=np.intp), hits))
-        if len(parts) == 1:
-            which, rows, hits = parts[0]
-        else:
-            which, rows, hits = map(np.concatenate, zip(_NO_HITS, *parts, strict=True))
-        return Hits(which, rows, hits["count"], hits["mention"], hits["bits"])
+                rows = np.add(hits["row"], first, dtype=np.intp)
+                parts.append(Hits(which, rows, hits["count"], hits["mention"], hits["bits"]))
+        return Hits.joined(parts)
 
     def _document_numbers(self, added: Segment) -> Rows:
         keys, firsts, places = np.unique(

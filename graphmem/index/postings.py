@@ -19,6 +19,15 @@ def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Rows:
     return indices
 
 
+def among(values: NDArray[Any], others: NDArray[Any]) -> NDArray[np.bool_]:
+    """As `np.isin`, which takes several times as long for a few hundred values."""
+    if not len(others):
+        return np.zeros(values.shape, bool)
+    others = np.sort(others)
+    is_found: NDArray[np.bool_] = others.take(others.searchsorted(values), mode="clip") == values
+    return is_found
+
+
 class Postings(NamedTuple):
     keys: Keys  # sorted and distinct
     bounds: NDArray[np.int32]  # the hits of keys[i] are hits[bounds[i]:bounds[i + 1]]

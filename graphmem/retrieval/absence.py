@@ -62,6 +62,8 @@ def _is_everyday(word: str) -> bool:
 def _are_together(question: Question, terms: list[int]) -> bool:
     if len(terms) < 2:
         return True
-    hits = question.in_text.take(np.isin(question.in_text.which, terms))
-    read = len(np.unique(hits.which))  # a very common term is known, and yet has no hits
-    return not read or bool(np.unique(hits.rows, return_counts=True)[1].max() == read)
+    is_wanted = np.zeros(len(question.keys), bool)
+    is_wanted[terms] = True
+    # A very common term is known, and yet has no hits.
+    is_wanted &= question.in_text.frequencies(len(is_wanted)) > 0
+    return not is_wanted.any() or len(question.holding_all(is_wanted)) > 0

@@ -127,6 +127,6 @@ def _gains(tables: Signals, members: Rows) -> Signals:
 def _best_steps(scores: Scores, members: Rows) -> tuple[Rows, Rows]:
     """The best cells of a table of chains by candidates. No chain takes a chunk twice."""
     costs = -scores
-    np.put_along_axis(costs, members, np.inf, axis=1)
+    costs[np.arange(len(costs))[:, None], members] = np.inf
     cells = costs.argsort(axis=None, kind="stable")[: KEPT * len(scores)]
     return np.divmod(cells[costs.take(cells) < np.inf], scores.shape[1])

@@ -49,8 +49,9 @@ def revisions_of(match: Match, ranked: Rows) -> list[Revised]:
     found = np.flatnonzero(merits.max(axis=1) > 0)
     found = found[np.lexsort((index["position"][rows[found]], index["time"][rows[found]]))]
     pairs = dict(zip(rows[found].tolist(), revising[merits[found].argmax(1)].tolist(), strict=True))
+    corrections = set(revising[is_correction].tolist())
     return [
-        Revised(row, other, index["revision"][other] == RevisionKind.CORRECTION)
+        Revised(row, other, other in corrections)
         for row, other in pairs.items()
         if pairs.get(other) != row  # of two undated corrections, neither is known to be the later
     ]

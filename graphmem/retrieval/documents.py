@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from graphmem.index.features import Field
 from graphmem.index.index import Index
-from graphmem.index.postings import Rows
+from graphmem.index.postings import Rows, among
 from graphmem.retrieval.question import COMMON, WEAK_RARITY, Question
 from graphmem.retrieval.weights import Scores
 
@@ -47,7 +47,7 @@ class Documents:
         scores = (2 * self.opening[documents] + self.terms[documents]).round(4)
         best = documents[scores == scores.max(initial=0)]
         if len(best) and sizes[best].min() >= LONG:
-            self.is_naming[opening_terms[np.isin(opened, best)]] = True
+            self.is_naming[opening_terms[among(opened, best)]] = True
         # Unless that leaves nothing to look for, in which case the opening is what is asked about.
         self.is_naming &= (~self.is_naming & ~question.is_weak).any()
 

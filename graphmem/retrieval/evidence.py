@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import islice
 
 import numpy as np
+from msgspec import structs
 
 from graphmem.analysis.phrases import asks_for_list, is_broad, topic_of
 from graphmem.communities.browse import visible
@@ -159,11 +160,11 @@ class _Gathering:
         # them, whatever else is named: "Has Ann been to France?" is answered by her day in Paris.
         may_be_known = search.also or found.question.is_speaker.any()
         if not may_be_known and is_about_missing(found.question):
-            ranked = [replace(each, relevant=False) for each in ranked]
+            ranked = [structs.replace(each, relevant=False) for each in ranked]
         elif is_short_period:
-            ranked = [replace(each, relevant=True) for each in ranked]
+            ranked = [structs.replace(each, relevant=True) for each in ranked]
         if weighs:
-            ranked = [replace(each, score=self._weighed(each)) for each in ranked]
+            ranked = [structs.replace(each, score=self._weighed(each)) for each in ranked]
             ranked.sort(key=lambda each: (not each.relevant, -each.score))
         ranking.chunks = ranked[:count] if search.top_k else self._offered(ranked)
         return ranking

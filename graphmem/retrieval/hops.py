@@ -48,7 +48,7 @@ from numpy.typing import NDArray
 
 from graphmem.index.features import SUBJECT_MENTION, Field, mention_bit
 from graphmem.index.index import Hits, Index, Links
-from graphmem.index.postings import Keys, Rows
+from graphmem.index.postings import Keys, Rows, among
 from graphmem.retrieval.coverage import Candidates
 from graphmem.retrieval.question import Question, rarity
 from graphmem.retrieval.weights import Scores, Signals
@@ -99,7 +99,8 @@ class _OriginNames:
 
     def rivals(self, words: Links) -> Rows:
         """The proper names in each name's origin. An LLM's common nouns have no words."""
-        counts = np.bincount(self.origin[np.unique(self.of(words))], minlength=len(self.subjects))
+        has_words = np.bincount(self.of(words), minlength=self.count) > 0
+        counts = np.bincount(self.origin[has_words], minlength=len(self.subjects))
         rivals: Rows = np.maximum(counts, 1)[self.origin]
         return rivals
 
@@ -124,12 +125,12 @@ class Hops:
         # What the question itself names is a match, and no hop.
         asked = [key for name in question.names for key in (name.written, name.entity)]
         skipped = np.array([*asked, *_AUTHOR], np.uint64)
-        self._is_asked = self._all.spread(entities, _among(entities.keys, skipped))
-        self._is_asked |= self._all.spread(names, _among(names.keys, skipped))
+        self._is_asked = self._all.spread(entities, among(entities.keys, skipped))
+        self._is_asked |= self._all.spread(names, among(names.keys, skipped))
         self._is_stated = self._all.tied_to(self._is_asked, entities)
         self._entities = self._follow(entities, Field.ENTITY)
         self._names = self._follow(names, Field.NAME)
-        self._words = self._follow(words, Field.TERM, ~_among(words.keys, question.keys))
+        self._words = self._follow(words, Field.TERM, ~among(words.keys, question.keys))
         self._titles = self._follow(words, Field.TITLE)
 
     def reach(self) -> tuple[Rows, NDArray[np.float32]]:
@@ -183,10 +184,10 @@ class Hops:
 
     def _links(self, strengths: Scores) -> Keys:
         """From a table of names by candidates, each origin's strongest name, or 0."""
-        best = np.array(
-            [part.start + strengths[part].argmax(axis=0) for part in self._all.by_origin]
-        )
-        links: Keys = self._keys[best] * (np.take_along_axis(strengths, best, 0) >= WEAKEST_LINK)
+        best = np.array([strengths[part].argmax(axis=0) for part in self._all.by_origin])
+        best += self._all.subjects[:, None]
+        is_strong = strengths[best, np.arange(best.shape[1])] >= WEAKEST_LINK
+        links: Keys = self._keys[best] * is_strong
         return links
 
     def _follow(
@@ -199,7 +200,7 @@ class Hops:
         frequencies = _count_sources(self._index, hits, len(keys))
         is_followed = (frequencies > 0) & (frequencies <= HUB)
         rarities = rarity(frequencies, census.sources) * is_followed
-        return _Leads(names, rarities, hits.take(is_followed[hits.which]))
+        return _Leads(names, rarities, hits.take(is_followed.take(hits.which)))
 
     # The rest give tables of names by candidates.
 
@@ -238,11 +239,7 @@ def _count_sources(index: Index, hits: Hits, keys: int) -> Rows:
     """How many sources hold each key: a name is no hub for filling one long document."""
     if index.census.sources == index.chunks:
         return hits.frequencies(keys)
-    sources = np.where(index["conversation"][hits.rows], hits.rows, index["document"][hits.rows])
-    cells = np.sort(hits.which * index.size + sources)
-    return np.bincount(cells[np.diff(cells, prepend=-1) > 0] // index.size, minlength=keys)
-
-
-def _among(keys: Keys, others: Keys) -> NDArray[np.bool_]:
-    """As `np.isin`, which is slower for so few."""
-    return np.asarray((keys[:, None] == others).any(axis=1))
+    is_message, documents = index["conversation"].take(hits.rows), index["document"].take(hits.rows)
+    cells = np.sort(hits.which * index.size + np.where(is_message, hits.rows, documents))
+    repeats = cells[1:][cells[1:] == cells[:-1]]
+    return hits.frequencies(keys) - np.bincount(repeats // index.size, minlength=keys)

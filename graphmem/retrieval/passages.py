@@ -79,7 +79,7 @@ class PassageReader:
             location=chunk.location,
             page=page_number(chunk.location) if chunk.location else None,
             timestamp=chunk.timestamp,
-            metadata=msgspec.to_builtins(chunk.metadata),  # a deep copy
+            metadata=msgspec.to_builtins(chunk.metadata) if chunk.metadata else {},  # a deep copy
             conversation=chunk.conversation,
             position=chunk.position,
             speaker=chunk.speaker or chunk.role,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from itertools import compress, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -24,7 +24,7 @@ from graphmem.index.features import NO_MENTION, Field
 from graphmem.index.filters import Mask
 from graphmem.index.index import Hits, Index
 from graphmem.index.labels import identifiers, is_identifier
-from graphmem.index.postings import Keys, Rows
+from graphmem.index.postings import Keys, Rows, among
 from graphmem.retrieval.one_at_a_time import one_at_a_time
 from graphmem.retrieval.periods import words_of_time
 from graphmem.retrieval.spelling import joined_pairs, replace_words, respell
@@ -71,6 +71,14 @@ class Question(NamedTuple):
     in_title: Hits
     as_subject: Hits  # of the names
     mentioning: Hits  # of the proper ones
+
+    def holding_all(self, is_wanted: NDArray[np.bool_]) -> Rows:
+        """The rows that hold every wanted term."""
+        rows = np.sort(self.in_text.rows[is_wanted.take(self.in_text.which)])
+        # One that holds all of n terms now stands n times in a run.
+        lasts = rows[np.count_nonzero(is_wanted) - 1 :]
+        holders: Rows = lasts[lasts == rows[: len(lasts)]]
+        return holders
 
 
 def read(index: Index, allowed: Mask, text: str, is_word: Callable[[str], bool]) -> Question:
@@ -173,9 +181,9 @@ def _with_stems(index: Index, hits: Hits, terms: list[QuestionTerm]) -> Hits:
     if not len(owners):
         return hits
     stems = _find(index, Field.STEM, [hashed(stem) for term in terms for stem in term.stems])
-    stems = stems._replace(which=owners[stems.which])
-    columns: list[Any] = list(zip(hits, stems, strict=True))
-    both = Hits(*[np.concatenate(pair) for pair in columns])
+    if not len(stems.rows):
+        return hits
+    both = Hits.joined([hits, stems._replace(which=owners[stems.which])])
     both = both.take(np.argsort(~both.counts, kind="stable"))
     return both.take(np.unique(both.which * index.size + both.rows, return_index=True)[1])
 
@@ -248,22 +256,11 @@ def _with_other_spellings(
         if not len(holders := mentioning.rows[mentioning.which == at]):
             continue
         for term in name.terms:
-            lacks = np.ones(index.size, bool)
-            lacks[hits.rows[hits.which == term]] = False
-            if len(rows := holders[lacks[holders]]):
-                hits = _with_hits(hits, term, rows)
+            if len(rows := holders[~among(holders, hits.rows[hits.which == term])]):
+                ones = np.ones(len(rows), np.uint8)
+                which, bits = np.full(len(rows), term), np.zeros(len(rows), np.uint16)
+                hits = Hits.joined([hits, Hits(which, rows, ones, ones * NO_MENTION, bits)])
     return hits
-
-
-def _with_hits(hits: Hits, term: int, rows: Rows) -> Hits:
-    ones = np.ones(len(rows), np.uint8)
-    return Hits(
-        np.append(hits.which, np.full(len(rows), term)),
-        np.append(hits.rows, rows),
-        np.append(hits.counts, ones),
-        np.append(hits.mentions, ones * NO_MENTION),
-        np.append(hits.bits, np.zeros(len(rows), np.uint16)),
-    )
 
 
 def _as_subject(index: Index, names: list[QuestionName]) -> Hits:

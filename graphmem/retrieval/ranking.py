@@ -1,15 +1,16 @@
 """Rank a space's chunks for a question. `docs/retrieval-method.md` explains the method."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from msgspec import Struct
 
 from graphmem.analysis.phrases import asked_order, asks_for_list
 from graphmem.index.index import Index
-from graphmem.index.postings import Keys, Rows
+from graphmem.index.postings import Keys, Rows, among
 from graphmem.retrieval.chains import Chains, grow, single
 from graphmem.retrieval.corrections import Revised, revisions_of
 from graphmem.retrieval.coverage import Candidates, Coverage, best_rows
@@ -35,15 +36,19 @@ LISTED = 4  # what an item of a list gains
 HALF_SCORE = 10  # is reported as a score of 0.5
 
 
-@dataclass
-class Ranked:
+class Ranked(Struct, gc=False):
     row: int
     score: float  # orders the list; between 0 and 1
-    relevant: bool = True  # worth its tokens in a context
-    terms: list[str] = field(default_factory=list)  # the question's words that it holds
-    via: int | None = None  # the row of the chunk that led to it
-    link: int | None = None  # the NAME key, in that chunk, of the name that links them
-    corrects: list[int] = field(default_factory=list)  # the rows of statements that it revises
+    relevant: bool  # worth its tokens in a context
+    words: list[str]  # of the question,
+    holds: bytes  # and a 1 for each that it holds
+    via: int | None  # the row of the chunk that led to it
+    link: int | None  # the NAME key, in that chunk, of the name that links them
+    corrects: Sequence[int]  # the rows of statements that it revises
+
+    @property
+    def terms(self) -> list[str]:
+        return list(compress(self.words, self.holds))
 
 
 class FullMatches(NamedTuple):
@@ -100,14 +105,7 @@ def _full_matches(match: Match, best: int) -> FullMatches:
     is_held = np.zeros(len(question.keys), bool)
     is_held[hits.which[hits.rows == best]] = True
     is_held &= ~question.is_weak
-    return FullMatches(list(compress(question.words, is_held)), _holding_all(match, is_held))
-
-
-def _holding_all(match: Match, is_wanted: NDArray[np.bool_]) -> Rows:
-    hits = match.question.in_text
-    rows, counts = np.unique(hits.rows[is_wanted[hits.which]], return_counts=True)
-    holders: Rows = rows[counts == is_wanted.sum()]
-    return holders
+    return FullMatches(list(compress(question.words, is_held)), question.holding_all(is_held))
 
 
 def _standing(index: Index, found: list[Chains]) -> _Standing:
@@ -127,13 +125,13 @@ def _standing(index: Index, found: list[Chains]) -> _Standing:
 def _adjusted(match: Match, standing: _Standing, starts: Chains, listed: Rows) -> _Standing:
     """What can be told of a chunk only beside the others, which come best first."""
     index, rows = match.index, standing.rows
-    odds = standing.odds - SAME_SOURCE + LISTED * np.isin(rows, listed)
+    odds = standing.odds - SAME_SOURCE + LISTED * among(rows, listed)
     odds[np.unique(index["source"][rows], return_index=True)[1]] += SAME_SOURCE
     if order := asked_order(match.question.text):
         close = np.flatnonzero(odds > odds.max() - AS_GOOD)
         odds[close] += 2 * AS_GOOD * in_order(index["time"][rows[close]], order)
     direct = starts.rows[:, 0]
-    complete = direct[np.isin(direct, _holding_all(match, ~match.question.is_weak))]
+    complete = direct[among(direct, match.question.holding_all(~match.question.is_weak))]
     promised = [(direct, DIRECT_PLACES), (complete, COMPLETE_PLACES)]
     for row, place in chain.from_iterable(zip(*each, strict=False) for each in promised):
         rival = np.sort(odds)[::-1][:place][-1]
@@ -146,7 +144,7 @@ def _with_revisions(index: Index, standing: _Standing, revisions: list[Revised])
     """A correction goes just before its statement, so no list has the statement without it."""
     if not revisions:
         return standing
-    new = np.setdiff1d([each.by for each in revisions], standing.rows)
+    new = np.array([*{each.by for each in revisions} - set(standing.rows.tolist())], np.intp)
     new = new[np.argsort(index["id"][new])]
     rows = np.concatenate([standing.rows, new])
     odds = np.concatenate([standing.odds, np.full(len(new), -np.inf)])
@@ -174,18 +172,19 @@ def _explain(
             corrected.setdefault(by, []).append(statement)
     # Counting from the best chunk's score by itself keeps spaces comparable.
     odds = np.logaddexp(0, starts.scores[0] - behind)
-    columns = (rows, odds / (odds + HALF_SCORE), is_relevant, held, *standing[2:])
+    columns = (rows, odds / (odds + HALF_SCORE), is_relevant, *standing[2:])
     return [
         Ranked(
             row,
             score,
             relevant,
-            list(compress(question.words, holds)),
+            question.words,
+            holds.tobytes(),
             via if link else None,
             link or None,
-            corrected.get(row, []),
+            corrected.get(row, ()),
         )
-        for row, score, relevant, holds, via, link in zip(
-            *(column.tolist() for column in columns), strict=True
+        for holds, row, score, relevant, via, link in zip(
+            held, *(column.tolist() for column in columns), strict=True
         )
     ]

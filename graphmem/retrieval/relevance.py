@@ -9,7 +9,7 @@ from graphmem.analysis.languages import main_language
 from graphmem.analysis.languages.detection import is_common
 from graphmem.analysis.phrases import asked_order, is_task
 from graphmem.analysis.terms import is_unspaced, words
-from graphmem.index.postings import Rows
+from graphmem.index.postings import Rows, among
 from graphmem.retrieval.absence import missing_names
 from graphmem.retrieval.matching import Match
 from graphmem.retrieval.question import Question
@@ -46,7 +46,7 @@ def are_relevant(
     # "Mira moved to Rome" belongs beside "Mira lives in Oslo", however the question is worded.
     naming = match.question.mentioning
     is_rare = naming.frequencies(len(match.question.names)) <= FEW_MENTIONS
-    is_one_of_few = np.isin(rows, naming.rows[is_rare[naming.which]])
+    is_one_of_few = among(rows, naming.rows[is_rare[naming.which]])
     return np.asarray((is_supported & (behind < FAR_BEHIND)) | is_one_of_few)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphmem.analysis.terms import words
-from graphmem.index.postings import Rows
+from graphmem.index.postings import Rows, among
 from graphmem.retrieval.coverage import Candidates, Coverage
 from graphmem.retrieval.matching import Match
 from graphmem.retrieval.weights import Scores, Signals
@@ -92,7 +92,7 @@ def _of_messages(match: Match, rows: Rows, around: Rows, share: Scores, lacked: 
     was_asked = (previous != rows) & index["asks"][previous] & ~match.is_reply[rows]
     as_short = np.minimum(len(words(question.text)) / np.maximum(lengths - _LABEL_TERMS, 1), 1)
     # Of several speakers, a question is about the one that it names first.
-    is_named = np.isin(index["speaker"][rows], question.keys[question.is_speaker][:1])
+    is_named = among(index["speaker"][rows], question.keys[question.is_speaker][:1])
     signals = {
         "speaker": is_named | (index["by_assistant"][rows] & ~match.is_reply[rows]),
         "assistant": match.is_reply[rows],

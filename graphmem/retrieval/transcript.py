@@ -8,6 +8,8 @@ Sat 2025-03-08:
 """
 
 from collections.abc import Iterable
+from datetime import date
+from functools import lru_cache
 from itertools import groupby
 
 from graphmem.analysis.extraction_prompt import WEEKDAYS
@@ -16,9 +18,12 @@ from graphmem.results import Passage
 
 def day_line(message: Passage) -> str:
     """Without the weekday, a reader cannot tell what "last Friday" was."""
-    if not (moment := message.timestamp):
-        return ""
-    return f"{WEEKDAYS[moment.weekday()]} {moment.date()}:"
+    return _line_of(message.timestamp.date()) if message.timestamp else ""
+
+
+@lru_cache(1000)
+def _line_of(day: date) -> str:
+    return f"{WEEKDAYS[day.weekday()]} {day}:"
 
 
 def transcript(blocks: Iterable[tuple[Passage, str]]) -> list[str]:
