@@ -7,6 +7,7 @@ thing have a block to themselves.
 """
 
 import re
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 from enum import Enum
 from functools import lru_cache
@@ -31,6 +32,8 @@ _SOUND_LETTERS = 6  # of a word; its ending is where spellings differ most
 _START, _START_LETTERS, _PET_LETTERS = "^", 5, 3
 _NUMBER = re.compile(r"\d+")
 
+Words = tuple[str, ...]
+
 
 class Likeness(Enum):
     NONE = 0
@@ -51,9 +54,8 @@ def blocks_of(name: Name | None) -> frozenset[str]:
     """Only names that the LLM has found are compared."""
     if not name or not name.by_llm or is_set_apart(name.key):
         return frozenset()
-    is_person = commonest_type(name.types) == "Person"
-    letters = [_PET_LETTERS] * is_person + [_START_LETTERS] * (len(name.key) > _START_LETTERS)
-    return _blocks(name.key).union(name.equations, (_START + name.key[:n] for n in letters))
+    blocks = _blocks(name.key, commonest_type(name.types) == "Person")
+    return blocks.union(name.equations) if name.equations else blocks
 
 
 def equation_of(one: Name, other: Name) -> str:
@@ -88,18 +90,23 @@ def likeness(one: Name, other: Name) -> Likeness:
 
 
 @lru_cache(50_000)
-def _blocks(key: str) -> frozenset[str]:
+def _blocks(key: str, is_person: bool) -> frozenset[str]:
+    letters = [_PET_LETTERS] * is_person + [_START_LETTERS] * (len(key) > _START_LETTERS)
+    return frozenset((*_blocks_by_words(key), *(_START + key[:count] for count in letters)))
+
+
+def _blocks_by_words(key: str) -> set[str]:
     words = _words(key)
     if not 0 < len(words) <= LONGEST_NAME:
-        return frozenset()
+        return set()
     if len(words) == 1:
         word = words[0]
         ends = (word[:2], word[-2:]) if is_unspaced(word) else ()  # it may be several words
-        return frozenset((word, word.removesuffix("s") or word, _sound(words), *ends))
+        return {word, word.removesuffix("s") or word, _sound(words), *ends}
     shortened = [words[:at] + words[at + 1 :] for at in range(len(words))]
     blocks = {rest[0] if len(rest) == 1 else _sound(rest) for rest in shortened}
     blocks |= {_sound(words), words[0], *_initials(key)}
-    return frozenset(block for block in blocks if len(block) > 1 and not block.isdigit())
+    return {block for block in blocks if len(block) > 1 and not block.isdigit()}
 
 
 @lru_cache(50_000)
@@ -129,7 +136,7 @@ def _is_pet_form(word: str, full: str) -> bool:
     return len(word) >= _PET_LETTERS and full.startswith(word[: max(len(word) - 2, _PET_LETTERS)])
 
 
-def _all_fit(fewer: list[str], more: list[str]) -> bool:
+def _all_fit(fewer: Words, more: Words) -> bool:
     """Each word must fit one of its own, so that "John Johnson" is not part of "John Smith"."""
     free = [word for word in more if word not in fewer]
     for word in (word for word in fewer if word not in more):
@@ -144,28 +151,34 @@ def _fits(one: str, other: str, may_be_cut: bool) -> bool:
     short, long = sorted((one, other), key=len)
     if short == long or (may_be_cut and long.startswith(short)):
         return True
-    if len(short) < (4 if may_be_cut else 6) or 2 * len(short) < ALIKE_SPELLING * (
-        len(short) + len(long)
-    ):
+    letters = len(short) + len(long)
+    if len(short) < (4 if may_be_cut else 6) or 2 * len(short) < ALIKE_SPELLING * letters:
         return False
-    sounds_alike = len(short) > 5 and _sound([one]) == _sound([other])
+    sounds_alike = len(short) > 5 and _word_sound(one) == _word_sound(other)
     least = ALIKE_SPELLING - 0.1 * ((sounds_alike and short[:2] == long[:2]) or may_be_cut)
-    return SequenceMatcher(None, short, long).ratio() >= least
+    at_most = 2 * sum(letter in long for letter in short) / letters  # far quicker than the ratio
+    return at_most >= least and SequenceMatcher(None, short, long).ratio() >= least
 
 
-def _words(key: str) -> list[str]:
+@lru_cache(10_000)
+def _words(key: str) -> Words:
     words = bare(key).split()
-    return [word for word in words if len(word) == 1 or not is_stop_word(word)] or words
+    return tuple([word for word in words if len(word) == 1 or not is_stop_word(word)] or words)
 
 
-def _sound(words: list[str]) -> str:
+def _sound(words: Iterable[str]) -> str:
     """The same in any order of the words, and for most variants of their spelling."""
-    sounds = (_REPEATED.sub(r"\1", word.translate(_SOUNDS)) or word for word in words)
-    cut = (sound[:_SOUND_LETTERS] if sound.isalpha() else sound for sound in sounds)
-    return "~" + " ".join(sorted(cut))
+    return "~" + " ".join(sorted(map(_word_sound, words)))
 
 
-def _initials(key: str) -> set[str]:
+@lru_cache(10_000)
+def _word_sound(word: str) -> str:
+    sound = _REPEATED.sub(r"\1", word.translate(_SOUNDS)) or word
+    return sound[:_SOUND_LETTERS] if sound.isalpha() else sound
+
+
+@lru_cache(10_000)
+def _initials(key: str) -> Words:
     """With its small words and without: "DoJ", and "WHO"."""
     forms = (bare(key).split(), _words(key))
-    return {"".join(word[0] for word in words) for words in forms if len(words) >= 3}
+    return tuple("".join(word[0] for word in words) for words in forms if len(words) >= 3)

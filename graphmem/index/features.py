@@ -6,8 +6,10 @@ The layout is a `HEADER`, then any number of `POSTING`s.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from functools import lru_cache
+from itertools import filterfalse
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -133,7 +135,7 @@ def encode(chunk: Chunk) -> bytes:
     heading = words(" ".join([chunk.title[:TITLE_CHARACTERS], *chunk.section]))
     written = [*heading, *heading, *words(chunk.speaker), *words(chunk.text)]
     languages = likely_languages(written)
-    of_terms = list(_terms(chunk, written, numbers))
+    of_terms = _terms(chunk, written, numbers)
     speaker = terms(chunk.speaker)
     header = (
         hashed(chunk.source_id),
@@ -233,7 +235,7 @@ def _names(chunk: Chunk, numbers: dict[str, int]) -> Iterator[_Posting]:
         if mention.subject:
             yield from (_Posting(key, Field.SUBJECT) for key in (entity, *spellings))
         if not mention.name.islower():
-            for term in content_terms(mention.key):
+            for term in _phrase_terms(mention.key):
                 yield _Posting(hashed(term), Field.WORD, mention=number)
         owners.setdefault((name, Field.NAME), number)
         for key in spellings:
@@ -251,18 +253,32 @@ def _title(chunk: Chunk) -> Iterator[_Posting]:
         yield _Posting(hashed(term), Field.TITLE, min(len(name), 255) if term in name else 0)
 
 
-def _terms(chunk: Chunk, written: list[str], numbers: dict[str, int]) -> Iterator[_Posting]:
+def _terms(chunk: Chunk, written: list[str], numbers: dict[str, int]) -> list[_Posting]:
     counts = Counter(map(stem, written))
     # The LLM often puts a fact in the words that a question will use: "born in", "spouse".
     for fact in _llm_facts(chunk):
-        counts |= Counter(set(content_terms(fact.predicate)))
+        for term in _phrase_terms(fact.predicate):
+            counts.setdefault(term, 1)
+    places = _places(map(stem, filterfalse(is_stop_word, written)))
+    cues, field = dict(reversed(list(_cues(chunk, numbers)))), Field.TERM
+    return [
+        _Posting(hashed(term), field, min(count, 255), cues.get(term, NO_MENTION), places[term])
+        for term, count in sorted(counts.items())
+    ]
+
+
+def _places(in_order: Iterable[str]) -> defaultdict[str, int]:
+    """The `bits` of each term's posting."""
     places: defaultdict[str, int] = defaultdict(int)
-    for place, word in enumerate(word for word in written if not is_stop_word(word)):
-        places[stem(word)] |= 1 << place % 16
-    cues = dict(reversed(list(_cues(chunk, numbers))))
-    for term, count in sorted(counts.items()):
-        mention = cues.get(term, NO_MENTION)
-        yield _Posting(hashed(term), Field.TERM, min(count, 255), mention, places[term])
+    for place, term in enumerate(in_order):
+        places[term] |= 1 << place % 16
+    return places
+
+
+@lru_cache(20_000)
+def _phrase_terms(phrase: str) -> tuple[str, ...]:
+    """Of a name's key or a predicate, which recur."""
+    return tuple(content_terms(phrase))
 
 
 def _stems(written: list[str], languages: list[Language]) -> Iterator[_Posting]:
@@ -270,13 +286,9 @@ def _stems(written: list[str], languages: list[Language]) -> Iterator[_Posting]:
         yield _Posting(hashed(language.code), Field.LANGUAGE)
         if language.is_main:
             continue
-        counts = Counter[str]()
-        places: defaultdict[str, int] = defaultdict(int)
-        for place, word in enumerate(word for word in written if not is_stop_word(word)):
-            if stemmed := stem_in(language, word):
-                counts[stemmed] += 1
-                places[stemmed] |= 1 << place % 16
-        for stemmed, count in counts.items():
+        stems = [stem_in(language, word) for word in filterfalse(is_stop_word, written)]
+        places = _places(stems)
+        for stemmed, count in Counter(filter(None, stems)).items():
             yield _Posting(hashed(stemmed), Field.STEM, min(count, 255), bits=places[stemmed])
 
 
@@ -297,7 +309,7 @@ def _cues(chunk: Chunk, numbers: dict[str, int]) -> Iterator[tuple[str, int]]:
     for fact in _llm_facts(chunk):
         if not fact.literal:
             away_from_subject = numbers[fact.object] or numbers[fact.subject]
-            yield from ((term, away_from_subject) for term in content_terms(fact.predicate))
+            yield from ((term, away_from_subject) for term in _phrase_terms(fact.predicate))
     for mention in chunk.mentions:
         if mention.end and not mention.subject:
             before = chunk.text[max(mention.start - 60, 0) : mention.start].rpartition(". ")[2]

@@ -23,8 +23,8 @@ from graphmem.ingest.commit import replace_chunks
 from graphmem.models.chat import Chat
 from graphmem.models.parallel import as_finished, threads
 from graphmem.models.usage import Meter, Usage
-from graphmem.rows import Chunk, Mention, Name
-from graphmem.spaces import Space
+from graphmem.rows import Chunk, Head, Mention, Name
+from graphmem.spaces import Edit, Space
 from graphmem.spaces.leases import Claims
 from graphmem.state.graph import OUTDATED, UNJUDGED, MergeVerdict
 from graphmem.text.tokens import clip, count_tokens
@@ -121,19 +121,20 @@ def judge_merge_candidates(space: Space, chat: Chat, meter: Meter, claims: Claim
     waiting.sort(key=lambda pair: (pair.lesser, pair.id))  # so that a name's rivals come together
     room, width = chat.window - REPLY_TOKENS - 300, space.settings.llm_concurrency
     for ids in batched((pair.id for pair in waiting), PAIRS_PER_CLAIM):
-        stored = space.rows.get(MergeVerdict, claims.take(ids))
+        granted, snapshot = claims.take(ids), space.snapshot()
+        stored, store = space.rows.get(MergeVerdict, granted), partial(_store, space, snapshot.head)
         due = [
             stored[id] for id in ids if id in stored and stored[id].group in (UNJUDGED, OUTDATED)
         ]
-        questions = _questions(space.snapshot(), due)
+        questions = _questions(snapshot, due)
         worthwhile = {each.pair.id: each for each in questions if each.is_worth_asking}
-        _store(space, [(each, None) for each in questions if each.pair.id not in worthwhile])
+        store([(each, None) for each in questions if each.pair.id not in worthwhile])
         batches = packed(
             worthwhile.values(), lambda q: count_tokens(q.text()) + 4, room, PAIRS_PER_CALL
         )
         with threads(width) as pool:
             for results in as_finished(pool, partial(_judge, chat, meter), batches, width):
-                _store(space, [each for judged in results for each in judged])
+                store([each for judged in results for each in judged])
         claims.release(ids)
 
 
@@ -180,24 +181,30 @@ def _cosine(one: Chunk, other: Chunk) -> float:
     return float(a @ b / max(float(np.linalg.norm(a) * np.linalg.norm(b)), 1))
 
 
-def _store(space: Space, judged: Judged) -> None:
-    """Not for a pair whose evidence changed while the model thought."""
+def _store(space: Space, asked_at: Head, judged: Judged) -> None:
     if not judged:
         return
     with space.writing(indexed=True) as edit:
-        pairs = edit.rows.get(MergeVerdict, [question.pair.id for question, _ in judged])
-        now = {each.pair.id: each for each in _questions(edit.snapshot, list(pairs.values()))}
-        verdicts = [
-            _verdict(question, same)
-            for question, same in judged
-            if (current := now.get(question.pair.id))
-            and (current.chunk_ids, current.text()) == (question.chunk_ids, question.text())
-            and current.pair.needs_context == question.pair.needs_context
-        ]
+        if edit.head != asked_at:
+            judged = _unchanged(edit, judged)
+        verdicts = [_verdict(question, same) for question, same in judged]
         review = Rules(edit.rows).revise([], verdicts)
         edit.put(MergeVerdict, verdicts)
         if review:
             replace_chunks(edit, [], [], review)
+
+
+def _unchanged(edit: Edit, judged: Judged) -> Judged:
+    """Without the pairs whose evidence changed while the model thought."""
+    pairs = edit.rows.get(MergeVerdict, [question.pair.id for question, _ in judged])
+    now = {each.pair.id: each for each in _questions(edit.snapshot, list(pairs.values()))}
+    return [
+        (question, same)
+        for question, same in judged
+        if (current := now.get(question.pair.id))
+        and (current.chunk_ids, current.text()) == (question.chunk_ids, question.text())
+        and current.pair.needs_context == question.pair.needs_context
+    ]
 
 
 def _verdict(question: MergeQuestion, same: bool | None) -> MergeVerdict:

@@ -1,8 +1,8 @@
 """All the work on a source that needs no store: cut it, find its names, and embed it."""
 
 from collections import defaultdict, deque
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -14,6 +14,7 @@ from graphmem.errors import GraphmemError, Unavailable
 from graphmem.index.features import State, state_of
 from graphmem.ingest import chunking
 from graphmem.models.embedding import Embedder, EmbeddingFailed, load_embedder, quantise
+from graphmem.models.parallel import threads
 from graphmem.rows import Chunk, Source
 from graphmem.settings import Settings
 from graphmem.spaces.vectors import FixedLength
@@ -42,8 +43,16 @@ def prepare(batch: Batch) -> list[Prepared]:
     """A source that fails does so alone. Only an embedder that is down stops them all."""
     with closing(load_embedder(batch.settings)) as loaded:
         embedder = FixedLength(loaded, batch.vector_length)
-        prepared = [_read(each, embedder, batch.stored.get(each.id, [])) for each in batch.sources]
-        embed(prepared, embedder)
+        prepared = [Prepared(source) for source in batch.sources]
+        for each in prepared:
+            with _noting_failure(each):
+                reusable = {chunk.id: chunk for chunk in batch.stored.get(each.source.id, [])}
+                each.chunks = cut(each.source, embedder, reusable)
+        with threads(1) as pool:  # finding names keeps only one core busy
+            naming = pool.submit(_find_all_names, prepared)
+            vectors = list(_missing_vectors(prepared, embedder))
+            naming.result()
+        _set_vectors(vectors, embedder)
     return prepared
 
 
@@ -76,6 +85,13 @@ def lacks_vector(chunk: Chunk, embedder: FixedLength) -> bool:
 
 def embed(prepared: list[Prepared], embedder: FixedLength) -> None:
     """Give each chunk a vector that lacks one, or else its source a `failure`."""
+    _set_vectors(_missing_vectors(prepared, embedder), embedder)
+
+
+def _missing_vectors(
+    prepared: list[Prepared], embedder: FixedLength
+) -> Iterator[tuple[Chunk, bytes]]:
+    """It changes no chunk, so another thread may."""
     lacking = [(each, c) for each in prepared for c in each.chunks if lacks_vector(c, embedder)]
     for batch in batched(lacking, EMBEDDED_AT_ONCE):
         while batch := [(each, chunk) for each, chunk in batch if not each.failure]:
@@ -85,9 +101,14 @@ def embed(prepared: list[Prepared], embedder: FixedLength) -> None:
                 batch[error.index][0].failure = str(error)
                 continue
             for (_, chunk), vector in zip(batch, quantise(vectors), strict=True):
-                chunk.embedder, chunk.vector = embedder.name, vector.tobytes()
-                chunk.recipe = structs.replace(chunk.recipe, vectors=embedder.version)
+                yield chunk, vector.tobytes()
             break
+
+
+def _set_vectors(vectors: Iterable[tuple[Chunk, bytes]], embedder: Embedder) -> None:
+    for chunk, vector in vectors:
+        chunk.embedder, chunk.vector = embedder.name, vector
+        chunk.recipe = structs.replace(chunk.recipe, vectors=embedder.version)
 
 
 def cause_of(error: Exception) -> str:
@@ -110,11 +131,17 @@ def _keep_unusual_ids(chunks: list[Chunk], stored: list[Chunk]) -> None:
             chunk.id = waiting.popleft()
 
 
-def _read(source: Source, embedder: Embedder, stored: list[Chunk]) -> Prepared:
+def _find_all_names(prepared: list[Prepared]) -> None:
+    for each in prepared:
+        with _noting_failure(each):
+            find_names(each.source, each.chunks)
+
+
+@contextmanager
+def _noting_failure(prepared: Prepared) -> Iterator[None]:
     try:
-        find_names(source, chunks := cut(source, embedder, {each.id: each for each in stored}))
+        yield
     except Unavailable:
         raise
     except Exception as error:
-        return Prepared(source, failure=cause_of(error))
-    return Prepared(source, chunks)
+        prepared.failure = cause_of(error)
