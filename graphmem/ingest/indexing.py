@@ -1,9 +1,11 @@
 """Make sources searchable: prepare those that have changed in parallel, and store them in order."""
 
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 
 from graphmem.batching import packed
 from graphmem.ingest.preparing import Batch, prepare
@@ -20,7 +22,11 @@ def index_sources(
 ) -> Iterator[None]:
     """Pauses after each transaction."""
     batches = _changed_batches(writer, sources)
-    for prepared in in_order(pool, prepare, batches, width=(os.cpu_count() or 1) + 1):
+    # One batch keeps all of this machine's cores busy. More at once would starve the writer, and
+    # leave it several batches to store at the end, on one core.
+    embeds_here = isinstance(pool, ThreadPoolExecutor) and not writer.space.settings.embeds_remotely
+    work = partial(prepare, turn=threading.Lock() if embeds_here else None)
+    for prepared in in_order(pool, work, batches, width=(os.cpu_count() or 1) + 1):
         yield from writer.write(prepared)
 
 

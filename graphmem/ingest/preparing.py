@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from msgspec import structs
@@ -39,8 +39,11 @@ class Batch:
     vector_length: int | None
 
 
-def prepare(batch: Batch) -> list[Prepared]:
-    """A source that fails does so alone. Only an embedder that is down stops them all."""
+def prepare(batch: Batch, turn: AbstractContextManager[object] | None = None) -> list[Prepared]:
+    """A source that fails does so alone. Only an embedder that is down stops them all.
+
+    Batches that share a lock as their `turn` are embedded one after another.
+    """
     with closing(load_embedder(batch.settings)) as loaded:
         embedder = FixedLength(loaded, batch.vector_length)
         prepared = [Prepared(source) for source in batch.sources]
@@ -50,7 +53,8 @@ def prepare(batch: Batch) -> list[Prepared]:
                 each.chunks = cut(each.source, embedder, reusable)
         with threads(1) as pool:  # finding names keeps only one core busy
             naming = pool.submit(_find_all_names, prepared)
-            vectors = list(_missing_vectors(prepared, embedder))
+            with turn or nullcontext():
+                vectors = list(_missing_vectors(prepared, embedder))
             naming.result()
         _set_vectors(vectors, embedder)
     return prepared
