@@ -283,8 +283,16 @@ def test_a_delete_that_stops_after_its_first_transaction_is_finished(
     assert b"quillwort" not in stored_bytes(store)
 
 
-@pytest.mark.parametrize("is_sent_again", [False, True])
-def test_a_file_that_was_half_deleted_is_finished(open_memory, monkeypatch, is_sent_again):
+@pytest.mark.parametrize(
+    ("names", "is_sent_again"),
+    [
+        (["rows.jsonl"], False),
+        (["rows.jsonl"], True),
+        ([f"r{n}" for n in range(6)], False),
+        ([f"r{n}" for n in range(6)], True),
+    ],
+)
+def test_a_deletion_that_was_half_done_is_finished(open_memory, monkeypatch, names, is_sent_again):
     content = "".join(f'{{"id": "r{n}", "text": "Row {n} is here."}}\n' for n in range(6)).encode()
 
     def erase_once(edit, ids):
@@ -300,7 +308,7 @@ def test_a_file_that_was_half_deleted_is_finished(open_memory, monkeypatch, is_s
         killed.setattr(memory._engine.store, "transaction_chunks", 2)
         killed.setattr(removal, "_erase", erase_once)
         with pytest.raises(KeyboardInterrupt):
-            memory.delete("rows.jsonl")
+            memory.delete(names)
         assert memory.status().sources == 4
     with open_memory() as memory:
         if is_sent_again:

@@ -25,7 +25,7 @@ from graphmem.rows import UNFINISHED, Head, Pending, Source, Stage
 from graphmem.spaces import Space, Spaces
 from graphmem.spaces.leases import exclusively
 from graphmem.state.base import ALL
-from graphmem.state.service import FileDeletion, Removal
+from graphmem.state.service import Deletion, Removal
 from graphmem.stores.protocol import LOCK_SECONDS, Window
 from graphmem.text.ids import hashed
 
@@ -146,7 +146,7 @@ class Queue:
 
     def _unfinished(self) -> set[str]:
         store = self._spaces.store
-        deleting = [*store.spaces_with(Removal, [ALL]), *store.spaces_with(FileDeletion, [ALL])]
+        deleting = [*store.spaces_with(Removal, [ALL]), *store.spaces_with(Deletion, [ALL])]
         return {*store.spaces_with(Head, [UNFINISHED]), *deleting}
 
     def _with_work(self) -> set[str]:

@@ -21,10 +21,16 @@ from graphmem.rows import Head, Source
 from graphmem.spaces import Edit, Space
 from graphmem.state.base import ALL, ONLY
 from graphmem.state.conversations import Backlink, MessageCopy, Withdrawal
-from graphmem.state.service import TROUBLED, FileDeletion, FileEntry, JobPage, Removal, StoredJob
+from graphmem.state.service import TROUBLED, Deletion, FileEntry, JobPage, Removal, StoredJob
 from graphmem.state.tables import ROW_TYPES
 from graphmem.stores.protocol import Reader
 from graphmem.text.ids import digest
+
+Condition = Callable[[Reader], bool]  # checked in each transaction
+
+
+def _always(_: Reader) -> bool:
+    return True
 
 
 def remove_named(space: Space, names: Iterable[str | Path]) -> list[str]:
@@ -46,22 +52,16 @@ def remove_named(space: Space, names: Iterable[str | Path]) -> list[str]:
     folders = [name for key, name in files.items() if key not in named and _may_be_folder(name)]
     below = ledger.files_under(rows, folders)
     entries += rows.members(FileEntry, [file.id for file in below if file.id not in named])
-    removed = [*_remove_ids(space, texts), *_remove_files(space, entries)]
-    finish_removal(space)
     # Of a file that was wholly purged, only the name is known.
-    return removed or list(named.values())
+    return _remove(space, texts, entries) or list(named.values())
 
 
 def remove_sources(space: Space, ids: Iterable[str]) -> list[str]:
     """With their copies in forks. Returns those of the ids that existed."""
-    removed = list(_remove_ids(space, ids))
-    finish_removal(space)
-    return removed
+    return _remove(space, list(ids), [])
 
 
-def remove_entries(
-    space: Space, entries: Iterable[FileEntry], proceed: Callable[[Reader], bool] = lambda _: True
-) -> int:
+def remove_entries(space: Space, entries: Iterable[FileEntry], proceed: Condition = _always) -> int:
     """The sources of these entries, while `proceed` holds. Returns how many there were."""
     if count := sum(1 for _ in _remove_entries(space, entries, proceed)):
         finish_removal(space)
@@ -69,35 +69,54 @@ def remove_entries(
 
 
 def finish_file_deletions(space: Space) -> None:
-    """If one was cut short. A write calls it first, so that no newer version of a file is lost."""
-    for deletion in space.rows.members(FileDeletion, [ALL]):
-        view = space.within(deletion.scope)
-        _carry_out(view, deletion, view.rows.members(FileEntry, deletion.files))
+    """If one was cut short. A write calls it first, so that no newer version of a source goes."""
+    for deletion in space.rows.members(Deletion, [ALL]):
+        view, rows = space.within(deletion.scope), space.rows
+        ids = ledger.existing_ids(rows, deletion.sources)
+        purged = rows.get(FileEntry, set(deletion.sources) - ids.keys()).values()
+        entries = [*purged, *rows.members(FileEntry, deletion.files)]
+        _carry_out(view, deletion, list(ids.values()), entries)
         finish_removal(view)
 
 
-def _remove_files(space: Space, entries: list[FileEntry]) -> list[str]:
-    if len(entries) <= space.store.transaction_chunks:
-        return list(_remove_entries(space, entries))
-    files = sorted({entry.file for entry in entries})
+def _remove(space: Space, ids: list[str], entries: list[FileEntry]) -> list[str]:
+    """What takes several transactions is noted first, so that the next process can finish it."""
+    limit = space.store.transaction_chunks
+    if len(entries) <= limit and len(ids) <= (1 if entries else limit):
+        removed = [*_remove_ids(space, ids), *_remove_entries(space, entries, _always)]
+    else:
+        deletion = Deletion(
+            id=token_hex(8),
+            files=sorted({entry.file for entry in entries}),
+            sources=list(map(digest, ids)),
+            scope=dict(space.scope),
+        )
+        with space.writing() as edit:
+            edit.set(deletion)
+        removed = _carry_out(space, deletion, ids, entries)
+    finish_removal(space)
+    return removed
+
+
+def _carry_out(
+    space: Space, deletion: Deletion, ids: list[str], entries: list[FileEntry]
+) -> list[str]:
+    """It stops once another process has finished, after which the sources may be stored anew."""
+
+    def is_due(rows: Reader) -> bool:
+        return bool(rows.ids(Deletion, [digest(deletion.id)]))
+
+    removed = [*_remove_ids(space, ids, is_due), *_remove_entries(space, entries, is_due)]
     with space.writing() as edit:
-        edit.set(deletion := FileDeletion(id=token_hex(8), files=files, scope=dict(space.scope)))
-    return _carry_out(space, deletion, entries)
+        edit.delete(Deletion, [deletion.id])
+    return removed
 
 
-def _carry_out(space: Space, deletion: FileDeletion, entries: list[FileEntry]) -> list[str]:
-    """It stops once another process has finished, after which the files may be stored anew."""
-    ids = list(
-        _remove_entries(space, entries, lambda rows: bool(rows.one(FileDeletion, deletion.id)))
-    )
-    with space.writing() as edit:
-        edit.delete(FileDeletion, [deletion.id])
-    return ids
-
-
-def _remove_ids(space: Space, ids: Iterable[str]) -> Iterator[str]:
+def _remove_ids(space: Space, ids: list[str], proceed: Condition = _always) -> Iterator[str]:
     for batch in batched(dict.fromkeys(ids), space.store.transaction_chunks):
         with space.writing(indexed=True) as edit:
+            if not proceed(edit.rows):
+                return
             batch = _in_scope(space, edit.rows, batch) if space.scope else batch
             keys = list(map(digest, batch))
             known = {*ledger.existing_ids(edit.rows, keys), *edit.rows.get(FileEntry, keys)}
@@ -106,7 +125,7 @@ def _remove_ids(space: Space, ids: Iterable[str]) -> Iterator[str]:
 
 
 def _remove_entries(
-    space: Space, entries: Iterable[FileEntry], proceed: Callable[[Reader], bool] = lambda _: True
+    space: Space, entries: Iterable[FileEntry], proceed: Condition
 ) -> Iterator[str]:
     for batch in batched(entries, space.store.transaction_chunks):
         with space.writing(indexed=True) as edit:

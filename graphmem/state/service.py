@@ -150,13 +150,18 @@ class Removal(StateRow, kw_only=True):
         return ALL
 
 
-class FileDeletion(StateRow, kw_only=True):
-    """Files whose sources are too many to be deleted in one transaction."""
+class Deletion(StateRow, kw_only=True):
+    """A request to delete that takes several transactions."""
 
     is_exported = False
 
     files: list[str]  # the digests of their names
+    sources: list[str] = []  # and of the ids of others
     scope: dict[str, Any] = {}  # the filter of the key that asked for it
+
+    @classmethod
+    def table(cls) -> str:
+        return "FileDeletion"
 
     @property
     def group(self) -> str:
