@@ -247,6 +247,7 @@ def test_an_import_is_all_or_nothing_and_never_overwrites(memory, corpus):
 def test_graphml_holds_entities_and_facts(memory):
     memory.add("Mira Olsen works at AT&T.", title="<Notes>\x01")
     read = networkx.read_graphml(io.BytesIO("".join(memory.export_graphml()).encode()))
+    assert {edge["weight"] for _, _, edge in read.edges(data=True)} == {1}
     assert set(read) == {line["id"] for line in lines(memory, "entity")}
     edges = {
         (read.nodes[a]["name"], e["predicate"], read.nodes[b]["name"])

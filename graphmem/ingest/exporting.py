@@ -3,12 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import msgspec
-import regex
 from msgspec import structs
 
 from graphmem.batching import batched
@@ -20,6 +18,8 @@ from graphmem.graph.facts import facts_from
 from graphmem.index.hierarchy import Hierarchy
 from graphmem.index.listing import visible_chunk_ids
 from graphmem.index.snapshot import Snapshot
+from graphmem.ingest.giving_way import giving_way
+from graphmem.ingest.graphml import graphml_lines
 from graphmem.ingest.removal import erase_leftovers
 from graphmem.limits import MEGABYTE
 from graphmem.results import Fact
@@ -35,8 +35,6 @@ Line = dict[str, Any]
 SPOOL_BYTES = 64 * MEGABYTE
 CHUNKS_PER_PASS = 150_000  # facts are merged in memory, so a large space takes several passes
 PAGE = 1000
-
-_NOT_XML = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class Contents:
@@ -107,6 +105,7 @@ class VisibleContents(Contents):
         return iter(())
 
 
+@giving_way()
 def export_lines(space: Space) -> Iterator[Line]:
     """The space as of one revision. Each line has a `kind`.
 
@@ -120,31 +119,13 @@ def export_lines(space: Space) -> Iterator[Line]:
     return _replay(spool)
 
 
+@giving_way()
 def graphml(space: Space) -> Iterator[str]:
-    """Entities and the facts between them."""
-    import networkx
-
-    def text(value: object) -> str:
-        return _NOT_XML.sub(" ", str(value or ""))
-
-    graph: networkx.MultiDiGraph[str] = networkx.MultiDiGraph()
+    """All of it is read before the first line is given."""
     hierarchy = (contents := _contents(space)).hierarchy()
-    tops = {e: top.id for top in hierarchy.children() for e in hierarchy.entity_ids(top.id)}
-    for name in contents.names():
-        if not name.same_as:
-            fields = {"name": name.name, "type": name.type, "community": tops.get(name.id)}
-            graph.add_node(name.id, **{key: text(value) for key, value in fields.items()})
-    for fact in _facts(contents):
-        if fact.object_id:
-            fields = {
-                "predicate": fact.predicate,
-                "since": fact.since,
-                "until": fact.until,
-                "status": fact.status,
-            }
-            labels = {key: text(value) for key, value in fields.items()}
-            graph.add_edge(fact.subject_id, fact.object_id, weight=len(fact.evidence), **labels)
-    return (line + "\n" for line in networkx.generate_graphml(graph))
+    tops = {id: top.id for top in hierarchy.children() for id in hierarchy.entity_ids(top.id)}
+    entities = (name for name in contents.names() if not name.same_as)
+    return iter(list(graphml_lines(entities, tops, _facts(contents))))
 
 
 def _contents(space: Space) -> Contents:
@@ -220,12 +201,17 @@ def _line(kind: str, row: Row, **more: Any) -> Line:
 
 
 def _fact_line(fact: Fact) -> Line:
-    ends = {"subject": fact.subject_id, "object": fact.object_id or fact.object}
-    evidence = [[quote.source_id, quote.start, quote.end] for quote in fact.evidence]
-    line: Line = msgspec.to_builtins(replace(fact, evidence=[]))
+    line: Line = {
+        "kind": "fact",
+        **vars(fact),
+        "subject": fact.subject_id,
+        "object": fact.object_id or fact.object,
+        "literal": not fact.object_id,
+        "evidence": [(quote.source_id, quote.start, quote.end) for quote in fact.evidence],
+    }
     for shown_elsewhere in ("subject_id", "object_id", "citation"):
         del line[shown_elsewhere]
-    return {"kind": "fact", **line, **ends, "literal": not fact.object_id, "evidence": evidence}
+    return line
 
 
 def _facts(contents: Contents) -> Iterator[Fact]:
