@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphmem.analysis.names.keyless import annotate
-from graphmem.analysis.names.keys import bare, everyday_keys, name_key, shorter
+from graphmem.analysis.names.keys import bare, name_key, shorter
 from graphmem.analysis.sentences import sentence_spans
 from graphmem.rows import ENTITY_TYPES, Chunk, Source
 
@@ -174,11 +174,6 @@ def test_shorter(key, type, short):
 )
 def test_names(text, expected):
     assert names(text) == expected
-
-
-def test_everyday_keys():
-    assert everyday_keys('Nicholas Scott "Nick" Cannon') == ["nicholas cannon", "nick cannon"]
-    assert everyday_keys("Nick Cannon") == everyday_keys("Joan of Arc") == []
 
 
 def test_types():

@@ -10,9 +10,9 @@ from graphmem.graph.name_table import NameTable, Spelling
 from graphmem.index.features import Field
 from graphmem.index.filters import Mask
 from graphmem.index.index import keys_of
+from graphmem.index.revisions import revisions_between
 from graphmem.index.snapshot import Snapshot
-from graphmem.rows import LOG, Chunk, Name, Revision, touched
-from graphmem.stores.protocol import Window
+from graphmem.rows import Chunk, Name, touched
 from graphmem.text.ids import as_id
 
 MOST_CHANGED = 5000  # entities, or revisions; past that, all names are read again
@@ -53,8 +53,9 @@ class NameDirectory:
     def _follow(self, snapshot: Snapshot) -> bool:
         """An entity gains a spelling only when a chunk that has both is written."""
         index, revision = snapshot.index, snapshot.head.revision
-        window = Window(self._revision + 1, revision, MOST_CHANGED)
-        if len(log := snapshot.rows.members(Revision, [LOG], window)) < revision - self._revision:
+        if revision - self._revision > MOST_CHANGED:
+            return False
+        if (log := revisions_between(snapshot.rows, self._revision, revision)) is None:
             return False
         links = index.links(Field.ENTITY, index.rows_of(touched(log, Chunk)))
         ids = list(map(as_id, np.unique(links.keys).tolist()))

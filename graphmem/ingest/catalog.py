@@ -2,14 +2,14 @@
 
 import threading
 from datetime import datetime
-from typing import Self, cast
+from typing import Self
 
 from msgspec import Struct
 
 from graphmem.batching import batched
-from graphmem.rows import LOG, Head, Kind, Revision, Source, touched
-from graphmem.spaces import Space
-from graphmem.stores.protocol import Reader, Window
+from graphmem.index.revisions import revisions_between
+from graphmem.rows import Head, Kind, Source, touched
+from graphmem.stores.protocol import Reader
 from graphmem.text.ids import digest
 
 MOST_REVISIONS = 5000  # to catch up on; beyond these it is quicker to begin anew
@@ -45,10 +45,6 @@ class Catalog:
         self._epoch, self._revision = "", 0
         self._lock = threading.Lock()
 
-    @classmethod
-    def of(cls, space: Space) -> "Catalog":
-        return cast(Catalog, space.runtime.caches.setdefault(cls, cls()))
-
     @property
     def nbytes(self) -> int:
         return BYTES_PER_ENTRY * len(self._entries)
@@ -56,16 +52,16 @@ class Catalog:
     def at(self, head: Head, rows: Reader) -> dict[str, CatalogEntry]:
         """By the digests of their ids, and at least as new as the head. Nothing is filtered."""
         with self._lock:
-            behind = head.revision - self._revision
-            if head.epoch != self._epoch or behind > MOST_REVISIONS:
+            is_same_space, behind = head.epoch == self._epoch, head.revision - self._revision
+            if is_same_space and behind <= 0:
+                return dict(self._entries)
+            is_near = is_same_space and behind <= MOST_REVISIONS
+            if is_near and (log := revisions_between(rows, self._revision, head.revision)):
+                self._refresh(touched(log, Source), rows)
+            else:
                 self._entries = {
                     digest(s.id): CatalogEntry.of(s) for s in rows.scan(Source) if is_listed(s)
                 }
-            elif behind > 0:
-                log = rows.members(Revision, [LOG], Window(self._revision + 1, head.revision))
-                self._refresh(touched(log, Source), rows)
-            else:
-                return dict(self._entries)
             self._epoch, self._revision = head.epoch, head.revision
             return dict(self._entries)
 

@@ -117,9 +117,8 @@ class ExtractionJob:
                 is_first, chunk.extraction, chunk.failure = chunk.extraction is None, result, ""
                 chunk.recipe = structs.replace(chunk.recipe, extraction=self._version)
                 self.report.dropped_facts += ground(chunk if is_first else copies([chunk])[0])
-                if (
-                    not is_first
-                ):  # the old reply's names can only be taken out by reading the source again
+                if not is_first:
+                    # The old reply's names can only be taken out by reading the source again.
                     chunk.recipe = structs.replace(chunk.recipe, names="")
                     edit.head.recipe = structs.replace(edit.head.recipe, names="")
                 edit.head.has_extractions = True

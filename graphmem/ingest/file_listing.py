@@ -99,7 +99,7 @@ class _Holdings:
         self._space = space
         # The queue is read first, so that a source which leaves it meanwhile is not missed.
         pending = space.rows.members(Pending, ["index", "learn", "failed"])
-        stored = Catalog.of(space).at(space.head(), space.rows)
+        stored = space.cache(Catalog).at(space.head(), space.rows)
         if space.scope:
             snapshot, ids = space.snapshot(), [each.id for each in stored.values()]
             visible = chunk_ids_by_source(snapshot, ids).keys() - snapshot.withheld(ids)

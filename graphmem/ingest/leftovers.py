@@ -41,9 +41,8 @@ class AbsentFiles:
     """The stored files under some paths that a walk of those did not read."""
 
     vanished: list[str] = field(default_factory=list)  # their names
-    prunable: dict[str, str] = field(
-        default_factory=dict
-    )  # by digest; the name of one that is gone
+    # By digest, each one's name if it is gone, and "" if it is only excluded.
+    prunable: dict[str, str] = field(default_factory=dict)
     unmounted: list[Notice] = field(default_factory=list)
 
 

@@ -51,9 +51,8 @@ def page_content(markup: str) -> Content:
     # A stated title is often the heading followed by the name of the site.
     title = heading if heading and (stated.startswith(heading) or not stated) else stated
     text = _Converter().text_of(body)
-    page.clear(
-        decompose=True
-    )  # its tags refer to each other, and would wait for a full garbage collection
+    # Its tags refer to each other, and would wait for a full garbage collection.
+    page.clear(decompose=True)
     return Content(text, title, saved_at=saved_at)
 
 

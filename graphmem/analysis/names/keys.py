@@ -15,7 +15,6 @@ QUALIFIER = "|"
 
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:\++|#)?")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:\++|#)?")
-_NICKNAME = re.compile(r'["“] ?(\w+) ?["”]')
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\ufe0f]")
 _LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"} | dict.fromkeys("’‘ʼʻʾʿ", "'")
@@ -60,20 +59,6 @@ def shorter(key: str, type: str) -> str:
         return "" if is_local and qualifier not in words("country") else name
     last = surname(key) if type == "Person" else ""
     return "" if last in words("place") else last
-
-
-def everyday_keys(name: str) -> list[str]:
-    """The keys by which other texts may call a person who is introduced in full.
-
-    'Nicholas Scott "Nick" Cannon' gives "nicholas cannon" and "nick cannon". These are good enough
-    to rank by but not to merge by: John Quincy Adams is not John Adams.
-    """
-    key = name_key(name)
-    last = surname(key)
-    if not last or key.count(" ") < 2:
-        return []
-    firsts = [key.partition(" ")[0], *map(name_key, _NICKNAME.findall(name))]
-    return [f"{first} {last}" for first in firsts]
 
 
 def surname(key: str) -> str:
