@@ -39,7 +39,10 @@ def test_the_commands_run(clone, page):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_python_runs(clone, page):
-    assert "Tromsø" in clone(sys.executable, "-c", "\n".join(blocks(page, "python")))
+    printed = clone(sys.executable, "-c", "\n".join(blocks(page, "python")))
+    assert "Tromsø" in printed
+    if page != "README.md":  # which shows no output
+        assert printed == "".join(blocks(page, "text"))
 
 
 def test_the_guide_to_documents_shows_real_output(clone):
