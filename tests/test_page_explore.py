@@ -221,3 +221,13 @@ def test_the_map_is_steered_by_mouse_keys_and_touch(visit, memory, monkeypatch):
     expect(title).to_have_text(point.name)
     follow(page, "Open")
     expect_heading(page, point.name)
+
+
+def test_a_plan_is_not_shown_as_a_fact_that_holds(visit, llm_memory, llm):
+    plan = RawFact("Mira Holt", "will move to", "Rome", mood="planned")
+    llm.extract_with(lambda _: Extraction({"Mira Holt": "Person", "Rome": "Place"}, [plan]))
+    llm_memory.add("Mira Holt will move to Rome.")
+    page = visit(llm_memory, "explore?entity=Rome")
+    expect(page.locator(".facts .tag")).to_have_text("planned")
+    page.evaluate("location.hash = 'explore?tab=path&start=Mira Holt&end=Rome'")
+    expect(page.locator(".hop .tag")).to_have_text("planned")

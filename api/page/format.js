@@ -37,5 +37,10 @@ const untitled = ({ kind, source_id: id }) =>
 
 export const entityName = ({ name, qualifier }) => (qualifier ? `${name} (${qualifier})` : name);
 
-export const validity = ({ since, until, superseded }) =>
-  joined(since && `since ${since}`, until && `until ${until}`, superseded && "superseded");
+/** A negation needs no note, since its predicate says so. */
+export const validity = ({ since, until, superseded, status }) =>
+  joined(
+    since && `since ${since}`,
+    until && `until ${until}`,
+    superseded ? "superseded" : !["current", "negated"].includes(status) && status,
+  );

@@ -5,7 +5,7 @@ import { canvas, caption, curve, figure, pill } from "./drawing.js";
 import { entityHref } from "./parts.js";
 
 const [MOST, MOST_IF_NARROW] = [7, 4]; // on each side
-const LEGEND = "Solid: a fact. Dashed: a shared passage, or a fact that no longer holds.";
+const LEGEND = "Solid: a fact. Dashed: a shared passage, or a fact that does not hold now.";
 const [PILL, CENTRE, REACH, LABEL, ROW, MARGIN] = [150, 150, 170, 115, 38, 14];
 const WIDTH = 2 * (MARGIN + PILL + REACH) + CENTRE;
 const LEAST_WIDTH = 0.8 * WIDTH;
@@ -74,7 +74,7 @@ function downwards(space, entity, width) {
   return canvas("Neighbours", width, height, shapes, centre);
 }
 
-const kindOf = (fact) => (fact && !fact.superseded ? "" : "match");
+const kindOf = (fact) => (fact && ["current", "negated"].includes(fact.status) ? "" : "match");
 
 /** Subjects stand left and objects right. Those that only share a passage even out the sides. */
 function sides(entity) {

@@ -86,12 +86,14 @@ export function claim(space, fact) {
   );
 }
 
+export const validityTag = (fact) => validity(fact) && h("span", { class: "tag" }, validity(fact));
+
 function factRow(space, fact) {
   return h(
     "li",
     { class: fact.superseded && "superseded" },
     claim(space, fact),
-    validity(fact) && h("span", { class: "tag" }, validity(fact)),
+    validityTag(fact),
     h(
       "span",
       { class: "row evidence muted" },

@@ -3,7 +3,7 @@
 import { button, empty, fill, h } from "./dom.js";
 import { count, entityName } from "./format.js";
 import { quoted } from "./lists.js";
-import { claim, entityHref, sourceLink } from "./parts.js";
+import { claim, entityHref, sourceLink, validityTag } from "./parts.js";
 import { entitySummary, picker } from "./picker.js";
 import { go } from "./route.js";
 
@@ -52,7 +52,7 @@ function steps(space, { entities, hops }) {
     h(
       "div",
       { class: "hop" },
-      claim(space, fact),
+      h("p", {}, claim(space, fact), " ", validityTag(fact)),
       fact.evidence
         .slice(0, 1)
         .map((quote) => [quoted(quote), h("p", { class: "muted" }, sourceLink(space, quote))]),
