@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from graphmem.index.postings import Keys, Rows
+from graphmem.index.postings import Keys, Rows, among_sorted
 from graphmem.rows import Community
 from graphmem.text.ids import as_number
 
@@ -85,7 +85,7 @@ class PackedTree:
     ) -> tuple[Keys, NDArray[np.int32]]:
         moved = np.fromiter(map(as_number, leaves), np.uint64, len(leaves))
         stays = np.ones(len(self.members), bool)
-        stays[self.members.searchsorted(moved[is_among(moved, self.members)])] = False
+        stays[self.members.searchsorted(moved[among_sorted(moved, self.members)])] = False
         has_leaf = np.fromiter(map(bool, leaves.values()), bool, len(leaves))
         members = np.concatenate([self.members[stays], moved[has_leaf]])
         numbers = np.concatenate(
@@ -96,13 +96,6 @@ class PackedTree:
         )
         order = members.argsort(kind="stable")
         return members[order], numbers[order].astype(np.int32)
-
-
-def is_among(keys: Keys, ordered: Keys) -> NDArray[np.bool_]:
-    if not len(ordered):
-        return np.zeros(len(keys), bool)
-    found: NDArray[np.bool_] = ordered.take(ordered.searchsorted(keys), mode="clip") == keys
-    return found
 
 
 def as_texts(values: NDArray[np.bytes_]) -> list[str]:

@@ -21,9 +21,12 @@ def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Rows:
 
 def among(values: NDArray[Any], others: NDArray[Any]) -> NDArray[np.bool_]:
     """As `np.isin`, which takes several times as long for a few hundred values."""
+    return among_sorted(values, np.sort(others))
+
+
+def among_sorted(values: NDArray[Any], others: NDArray[Any]) -> NDArray[np.bool_]:
     if not len(others):
         return np.zeros(values.shape, bool)
-    others = np.sort(others)
     is_found: NDArray[np.bool_] = others.take(others.searchsorted(values), mode="clip") == values
     return is_found
 

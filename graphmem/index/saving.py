@@ -15,7 +15,8 @@ from graphmem.index.files import LAYOUT, Contents, Manifest, SnapshotFiles
 from graphmem.index.hierarchy import Hierarchy
 from graphmem.index.index import Index
 from graphmem.index.listing import clustered_rows
-from graphmem.index.packed_tree import PackedTree, is_among
+from graphmem.index.packed_tree import PackedTree
+from graphmem.index.postings import among_sorted
 from graphmem.index.revisions import revisions_between, stamp_of
 from graphmem.index.snapshot import Snapshot
 from graphmem.rows import Chunk, Community, Head, Revision, log_key
@@ -117,8 +118,8 @@ def _first_unplaced(index: Index, tree: PackedTree) -> int:
     for start in range(0, len(waiting), _BLOCK):
         rows = waiting[start : start + _BLOCK]
         links = index.links(Field.ENTITY, rows)
-        is_placed = is_among(index["id"][rows], tree.members)
-        is_placed[links.which[~is_among(links.keys, tree.members)]] = False
+        is_placed = among_sorted(index["id"][rows], tree.members)
+        is_placed[links.which[~among_sorted(links.keys, tree.members)]] = False
         if not is_placed.all():
             return int(rows[is_placed.argmin()])
     return index.size
