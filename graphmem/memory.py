@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any, Self, Unpack
 
-from graphmem import file_lines, namesakes, results
+from graphmem import file_lines, results
 from graphmem.access import Key
 from graphmem.agents import archive, changes, notes, records, upkeep, working
 from graphmem.agents.changes import Changes, Feed
@@ -35,7 +35,7 @@ from graphmem.conversations.handle import (
 )
 from graphmem.documents import DEFAULT_SPACE, label, paging, parse, with_options
 from graphmem.engine import Engine
-from graphmem.graph import explore
+from graphmem.graph import explore, namesakes
 from graphmem.ingest import (
     curation,
     exporting,
@@ -72,7 +72,7 @@ from graphmem.options import (
     SettingOptions,
 )
 from graphmem.readers import Layout, read_upload
-from graphmem.retrieval import lookup, measuring
+from graphmem.retrieval import evaluation, lookup
 from graphmem.retrieval.answer import respond
 from graphmem.retrieval.context import NOTHING
 from graphmem.retrieval.evaluation import EvaluationScores
@@ -274,7 +274,9 @@ class Memory:
         With an LLM configured, answers are made and scored too, unless `answer=False`.
         """
         ask = partial(self.query, space=space)
-        return measuring.evaluate(self._engine.searchable(space), ask, questions, modes, k, options)
+        return evaluation.evaluate(
+            self._engine.searchable(space), ask, questions, modes, k, options
+        )
 
     # Looking things up
 
@@ -358,7 +360,7 @@ class Memory:
         self, space: str = DEFAULT_SPACE, *, offset: int = 0, limit: int = 100
     ) -> list[results.SourceInfo]:
         """The most recently stored first, each with its opening."""
-        return lookup.sources(self._engine.searchable(space).snapshot(), offset, limit)
+        return lookup.sources(self._engine.searchable(space).snapshot(), paging(offset, limit))
 
     def files(
         self,

@@ -3,7 +3,7 @@
 import pytest
 from fake_llm import Completion, SlowStream, in_turn, text_of
 
-from graphmem.retrieval import cache
+from graphmem.retrieval import answer_cache
 
 ANSWER = "Answer the question from the numbered context"
 CHAT = "You are an assistant with a memory"
@@ -80,7 +80,7 @@ def test_half_an_answer_is_not_kept(ask, llm_memory, llm):
 
 
 def test_the_oldest_entries_make_room(ask, monkeypatch):
-    monkeypatch.setattr(cache, "MOST_ANSWERS", 2)
+    monkeypatch.setattr(answer_cache, "MOST_ANSWERS", 2)
     assert [ask(top_k=k).cached for k in (1, 2, 3, 2, 3, 1)] == [0, 0, 0, 1, 1, 0]
 
 

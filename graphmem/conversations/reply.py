@@ -28,7 +28,7 @@ from graphmem.errors import BadReply, TooLarge
 from graphmem.models.replies import Reply, ReplyStream
 from graphmem.models.usage import Meter
 from graphmem.results import CommunityInfo, Event, Passage, Result
-from graphmem.retrieval.cache import Answer, AnswerCache
+from graphmem.retrieval.answer_cache import Answer, AnswerCache
 from graphmem.retrieval.citations import cited_numbers, keep_citations
 from graphmem.retrieval.events import Stop
 from graphmem.retrieval.prompts import ANSWER_TOKENS

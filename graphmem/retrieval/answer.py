@@ -6,7 +6,7 @@ from functools import partial
 from graphmem.models.chat import Chat
 from graphmem.models.usage import Meter
 from graphmem.results import Event, Result
-from graphmem.retrieval.cache import Answer, AnswerCache
+from graphmem.retrieval.answer_cache import Answer, AnswerCache
 from graphmem.retrieval.citations import keep_citations
 from graphmem.retrieval.events import Events, Stop
 from graphmem.retrieval.prompts import ANSWER_TOKENS, about, asked, date_line, room_for_context

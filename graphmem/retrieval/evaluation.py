@@ -5,13 +5,16 @@ import statistics
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 
+from graphmem import limits
 from graphmem.analysis.languages import all_phrases
 from graphmem.analysis.terms import WORD_OR_CHARACTER
 from graphmem.documents import parse
@@ -21,6 +24,7 @@ from graphmem.models.usage import Meter, Usage
 from graphmem.results import Result
 from graphmem.retrieval.query import QuestionText
 from graphmem.settings import Settings
+from graphmem.spaces import Space
 from graphmem.text.tokens import count_tokens
 
 RUN = 5  # words; evidence is looked for in runs, so that part of a span counts for part
@@ -81,7 +85,27 @@ class EvaluationScores:
     cost_per_query: float | None = None
 
 
-def read_cases(lines: Iterable[object]) -> list[Case]:
+def evaluate(
+    space: Space,
+    ask: Callable[..., Result],
+    questions: Iterable[object],
+    modes: Sequence[str],
+    k: int,
+    options: Mapping[str, Any],
+) -> list[EvaluationScores]:
+    """`ask` takes a question and the options of a query."""
+    chat = space.models.chats.get("answer", options.get("model"))
+    # The default context ranks ten passages, which is enough for five sources.
+    ranked = {"top_k": min(2 * k, limits.TOP_K)} if k > 5 else {}
+    options = {"answer": bool(chat), **ranked, **options}
+    cases = _read_cases(questions)
+    evaluation = _Evaluation(cases, k, space.settings, chat if options["answer"] else None)
+    ask(cases[0].question)  # so that loading the index is not timed
+    with space.spending() as meter:
+        return [evaluation.score(mode, partial(ask, mode=mode, **options), meter) for mode in modes]
+
+
+def _read_cases(lines: Iterable[object]) -> list[Case]:
     cases = []
     for number, line in enumerate(lines, 1):
         try:
@@ -93,7 +117,7 @@ def read_cases(lines: Iterable[object]) -> list[Case]:
     return cases
 
 
-class Evaluation:
+class _Evaluation:
     def __init__(self, cases: list[Case], k: int, settings: Settings, judge: Chat | None) -> None:
         self._cases, self._k, self._settings, self._judge = cases, k, settings, judge
 

@@ -43,8 +43,8 @@ def source(space: Space, id: str) -> SourceInfo:
     return info
 
 
-def sources(snapshot: Snapshot, offset: int, limit: int) -> list[SourceInfo]:
-    openings = latest_sources(snapshot, slice(offset, offset + limit))
+def sources(snapshot: Snapshot, page: slice) -> list[SourceInfo]:
+    openings = latest_sources(snapshot, page)
     return [_info(chunk.source_id, chunk, chunk.text[:OPENING_CHARACTERS]) for chunk in openings]
 
 

@@ -15,7 +15,7 @@ from statistics import fmean
 from measuring import installed, read_lines, report
 
 from fake_llm import FakeLLM  # isort: skip  (`measuring` puts the tests on the path)
-from graphmem.retrieval.cache import CONFIRM
+from graphmem.retrieval.answer_cache import CONFIRM
 
 ANSWER = "A made-up answer, of about the length that a real one has. " * 4 + "[1]"
 

@@ -11,11 +11,11 @@ import json
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
-import numpy as np
+from measuring import report, seconds, spread
 from mock_models import Tokens, mock_models, tally
 
 from graphmem import Memory
@@ -26,16 +26,6 @@ SAMPLES, PROFILE_ENTRIES = 100, 30
 LIVE_MESSAGES = 100
 OPENING_WORDS = {"whole": None, "short": 9, "very short": 3}
 SHORT = (10, 100)  # messages in the conversations to compare with
-
-
-def milliseconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    action()
-    return 1000 * (time.perf_counter() - start)
-
-
-def spread(times: list[float]) -> dict[str, float]:
-    return {f"p{p}": round(float(np.percentile(times, p)), 2) for p in (50, 95)}
 
 
 def messages(data: Path) -> Iterator[dict[str, str]]:
@@ -54,7 +44,7 @@ def questions(data: Path) -> Iterator[str]:
     return cycle(json.loads(line)["question"] for line in lines)
 
 
-def measure(memory: Memory, data: Path, length: int) -> dict[str, object]:
+def measure(memory: Memory, data: Path, length: int) -> None:
     supply, asked = messages(data), questions(data)
     space = f"benchmark-{secrets.token_hex(4)}"
     chat = memory.conversation("chat", space)
@@ -70,22 +60,23 @@ def measure(memory: Memory, data: Path, length: int) -> dict[str, object]:
         "context": lambda: memory.context(next(asked), space, conversation="chat"),
         "query_alone": lambda: memory.query(next(asked), space),
     }
-    times = {name: [milliseconds(each) for _ in range(SAMPLES)] for name, each in windows.items()}
+    times = {name: [seconds(each) for _ in range(SAMPLES)] for name, each in windows.items()}
 
     times["append"], times["append_until_found"] = [], []
     for _ in range(SAMPLES):
         start = time.perf_counter()
         sent = chat.append(next(supply))
-        times["append"].append(1000 * (time.perf_counter() - start))
+        times["append"].append(time.perf_counter() - start)
         assert memory.query(sent.content, space, sources=[sent.source_id]).passages
-        times["append_until_found"].append(1000 * (time.perf_counter() - start))
+        times["append_until_found"].append(time.perf_counter() - start)
         memory.wait()
     # Back to back, each competes with the indexing of those before it.
-    burst = [milliseconds(lambda: chat.append(next(supply))) for _ in range(SAMPLES)]
+    burst = [seconds(lambda: chat.append(next(supply))) for _ in range(SAMPLES)]
     times["append_in_a_burst"] = burst
     memory.wait()
     memory.delete_space(space)
-    return {name: spread(each) for name, each in times.items()}
+    for name, each in times.items():
+        report(name, messages=length, **spread(each))
 
 
 def live_cost(texts: list[str], per_pause: int) -> dict[str, object]:
@@ -129,8 +120,8 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         Memory(options.store or folder, llm_model=None, models={}) as memory,
     ):
-        found = {f"at_{n}": measure(memory, options.data, n) for n in (*SHORT, options.messages)}
-    print(json.dumps({"unit": "ms", **found}, indent=2))
+        for length in (*SHORT, options.messages):
+            measure(memory, options.data, length)
 
 
 if __name__ == "__main__":
