@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import date, datetime
+from functools import cache
 from itertools import takewhile
 
 from dateutil.relativedelta import relativedelta, weekday
@@ -93,8 +94,8 @@ def locate(meaning: DateMeaning, today: date) -> tuple[date, Unit]:
 def without_preamble(written: str) -> str:
     """Gives "march 2021" for "Since March 2021."."""
     text = " ".join(written.casefold().split())
-    for language in all_languages().values():
-        if language.dates.preamble and (preamble := re.match(language.dates.preamble, text)):
+    for pattern in _preambles():
+        if preamble := pattern.match(text):
             text = text[preamble.end() :]
     return text.strip(" .,")
 
@@ -103,10 +104,21 @@ def _meanings(text: str) -> Iterator[DateMeaning]:
     if numeric := _NUMERIC.fullmatch(text):
         year, month, day = (int(part) if part else None for part in numeric.groups())
         yield CalendarDate(year, month, day)
-    for language in all_languages().values():
-        for rule in language.dates.rules:
-            if match := re.fullmatch(rule.pattern, text):
-                yield meaning_of(rule, match)
+    for pattern, rule in _rules():
+        if match := pattern.fullmatch(text):
+            yield meaning_of(rule, match)
+
+
+@cache
+def _preambles() -> list[re.Pattern[str]]:
+    patterns = (language.dates.preamble for language in all_languages().values())
+    return [re.compile(pattern) for pattern in patterns if pattern]
+
+
+@cache
+def _rules() -> list[tuple[re.Pattern[str], DateRule]]:
+    rules = (rule for language in all_languages().values() for rule in language.dates.rules)
+    return [(re.compile(rule.pattern), rule) for rule in rules]
 
 
 def _start_of(unit: Unit, day: date) -> date:

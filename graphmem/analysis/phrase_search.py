@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 from graphmem.analysis.languages import all_phrases
 from graphmem.analysis.languages.scripts import without_accents
@@ -12,13 +13,12 @@ Span = tuple[int, int]
 
 
 def plain_words(text: str) -> list[str]:
-    return [without_accents(word).casefold() for word in WORD_OR_CHARACTER.findall(text)]
+    return list(map(_plain, WORD_OR_CHARACTER.findall(text)))
 
 
 def short_stems(text: str) -> set[str]:
     """Cut short, so that one form of a word supports another without knowing the language."""
-    connective = re.compile(all_phrases().connective)
-    return {prefix(stem(word)) for word in plain_words(text) if not connective.fullmatch(word)}
+    return {each for each in map(_short_stem, WORD_OR_CHARACTER.findall(text)) if each is not None}
 
 
 def exact_stems(text: str) -> set[str]:
@@ -27,10 +27,21 @@ def exact_stems(text: str) -> set[str]:
     return short_stems(" ".join(word for word in words if word.istitle() or word.isdigit()))
 
 
+def _plain(word: str) -> str:
+    return without_accents(word).casefold()
+
+
+@lru_cache(50_000)
+def _short_stem(word: str) -> str | None:
+    word = _plain(word)
+    return None if re.fullmatch(all_phrases().connective, word) else prefix(stem(word))
+
+
 class SearchableText:
     def __init__(self, text: str) -> None:
-        self._spans = [word.span() for word in WORD_OR_CHARACTER.finditer(text)]
-        self._words = plain_words(text)
+        found = list(WORD_OR_CHARACTER.finditer(text))
+        self._spans = [word.span() for word in found]
+        self._words = [_plain(word[0]) for word in found]
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, word in enumerate(self._words):
             self._places[word].append(place)

@@ -51,6 +51,12 @@ class ExtractiveSummary(NamedTuple):
         return " ".join(self.sentences[:SENTENCES])
 
 
+class _Sentence(NamedTuple):
+    end: int
+    text: str
+    pattern: str
+
+
 def summarise(index: Index, rows: Reader, draft: HierarchyDraft, ids: list[str]) -> None:
     groups = (index.rows_of(draft.chunk_ids(id)) for id in ids)
     for id, summary in zip(ids, describe(index, rows, groups), strict=True):
@@ -89,9 +95,13 @@ def central_rows(index: Index, rows: Rows, count: int) -> Rows:
 
 def _summary(index: Index, group: Rows, chunks: list[Chunk]) -> ExtractiveSummary:
     names = _telling_names(index, group, chunks)
-    boilerplate = _boilerplate(chunks)
+    passages = list(map(_sentences_of, chunks))
+    boilerplate = _boilerplate(passages)
     keywords = _telling_words(index, group, chunks, " ".join(names), boilerplate)
-    best = [max(_sentences(chunk, names, keywords, boilerplate)) for chunk in chunks]
+    best = [
+        max(_rated(chunk, passage, names, keywords, boilerplate))
+        for chunk, passage in zip(chunks, passages, strict=True)
+    ]
     order = sorted(range(len(best)), key=lambda n: n / len(best) - best[n][0])  # central ones lead
     unlike: dict[str, str] = {}
     for quoted in (_quoted(chunks[n], best[n][1]) for n in order):
@@ -120,13 +130,17 @@ def _pattern(sentence: str) -> str:
     return " ".join(_DIGITS.sub("", sentence).split())
 
 
-def _boilerplate(chunks: list[Chunk]) -> set[str]:
+def _sentences_of(chunk: Chunk) -> list[_Sentence]:
+    return [_sentence(chunk.text, start, end) for start, end in sentence_spans(chunk.text)]
+
+
+def _sentence(text: str, start: int, end: int) -> _Sentence:
+    return _Sentence(end, " ".join(text[start:end].split()), _pattern(text[start:end]))
+
+
+def _boilerplate(passages: list[list[_Sentence]]) -> set[str]:
     """The patterns of the sentences and headings that several chunks repeat."""
-    counts = Counter(
-        pattern
-        for chunk in chunks
-        for pattern in {_pattern(chunk.text[a:b]) for a, b in sentence_spans(chunk.text)}
-    )
+    counts = Counter(pattern for each in passages for pattern in {s.pattern for s in each})
     return {pattern for pattern, count in counts.items() if count > 1}
 
 
@@ -193,22 +207,23 @@ def _telling_words(
     return [word for _, word in ranked[:8]]
 
 
-def _sentences(
-    chunk: Chunk, names: list[str], keywords: list[str], boilerplate: set[str]
+def _rated(
+    chunk: Chunk,
+    passage: list[_Sentence],
+    names: list[str],
+    keywords: list[str],
+    boilerplate: set[str],
 ) -> Iterator[tuple[float, str]]:
     """Each sentence of a chunk, with how well it would introduce the group."""
     opens, body = chunk.ordinal == 0, front_matter_end(chunk.text)
-    for start, end in sentence_spans(chunk.text) or [(0, len(chunk.text))]:
-        sentence = " ".join(chunk.text[start:end].split())
+    for end, sentence, pattern in passage or [_sentence(chunk.text, 0, len(chunk.text))]:
         is_markup = end <= body or sentence.startswith(("#", "|", "```"))
-        if is_markup or _pattern(sentence) in boilerplate:
+        if is_markup or pattern in boilerplate:
             yield -10, sentence
             continue
         lower = sentence.lower()
         about = sum(name in sentence for name in names) + sum(word in lower for word in keywords)
-        flaws = (
-            _needs_context(sentence) + 2 * (len(_pattern(sentence)) < 25) + (len(sentence) > 250)
-        )
+        flaws = _needs_context(sentence) + 2 * (len(pattern) < 25) + (len(sentence) > 250)
         yield math.sqrt(about) + opens - 1.2 * flaws - len(sentence) / 500, sentence
         opens = False
 

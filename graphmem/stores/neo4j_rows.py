@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -240,9 +240,13 @@ def as_row(type: type[R], node: Node) -> R:
 
 def _checksum(node: Node, type: type[Row]) -> str:
     """Of the properties that graphmem wrote, so that users may add their own."""
-    own = sorted(node.keys() & {"uid", "grp", "position", "json", *type.__struct_encode_fields__})
-    values = [[name, node[name]] for name in own if node[name] is not None]
+    values = [(name, node[name]) for name in _own_properties(type) if node.get(name) is not None]
     return xxh3_64_hexdigest(msgspec.msgpack.encode(values))
+
+
+@cache
+def _own_properties(type: type[Row]) -> list[str]:
+    return sorted({"uid", "grp", "position", "json", *type.__struct_encode_fields__})
 
 
 def _damaged(type: type[Row]) -> Damaged:
