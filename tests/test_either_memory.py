@@ -131,6 +131,15 @@ def test_a_bad_page_of_conversations_is_refused(either):
         either.conversations(offset=-1)
 
 
+def test_fields_apply_to_every_form_of_document_that_lacks_them(either):
+    given = ["Tea.", {"text": "Gin."}, Document(text="Rum."), Document(text="Ale.", title="Own")]
+    added = map(either.source, either.add(given, metadata={"acl": "secret"}, title="Drink").ids)
+    assert {each.text: (each.title, each.metadata["acl"]) for each in added} == {
+        **dict.fromkeys(["Tea.", "Gin.", "Rum."], ("Drink", "secret")),
+        "Ale.": ("Own", "secret"),
+    }
+
+
 def test_documents_are_added_queued_and_deleted(either):
     moment = datetime(2026, 3, 10, 19, 30, tzinfo=timezone(timedelta(hours=-8)))
     report = either.add((text for text in ["Tea.", "Coffee."]), timestamp=moment)

@@ -16,7 +16,7 @@ from graphmem.errors import InvalidInput
 from graphmem.memory import Ids
 
 # In these arguments, a text stands for an object with that text in this field.
-_SHORTHANDS = {"documents": "text", "notes": "text", "messages": "content"}
+_SHORTHANDS = {"notes": "text", "messages": "content"}
 
 
 class Proxy(Protocol):
@@ -41,7 +41,7 @@ def derived_from(table: type[AsyncForm[Any]]) -> Callable[[Proxied], Proxied]:
     return fill
 
 
-def as_objects(items: Any, name: str) -> list[Any]:
+def _as_objects(items: Any, name: str) -> list[Any]:
     """The argument of this name as a list of objects."""
     many = [items] if isinstance(items, str | BaseModel | Mapping) else items
     return [{_SHORTHANDS[name]: each} if isinstance(each, str) else each for each in many]
@@ -65,7 +65,7 @@ def _calling(method: Callable[..., Any], route: Route) -> Callable[..., Any]:
             elif hints[name] in (Ids, Ids | None) and isinstance(value, str):
                 fields[name] = [value]
             elif (field := route.renamed.get(name, name)) in _SHORTHANDS:
-                fields[field] = as_objects(value, field)
+                fields[field] = _as_objects(value, field)
             elif name != "progress":
                 fields[field] = value
         prefix = self._prefix or url_path(

@@ -21,13 +21,13 @@ from graphmem.client.operations import (
     AsyncMemory,
     AsyncProfile,
 )
-from graphmem.client.proxies import as_objects, derived_from
+from graphmem.client.proxies import derived_from
 from graphmem.client.routes import SPACE, WAIT_SECONDS
 from graphmem.client.transport import Transport, encode, url_path
 from graphmem.conversations.handle import Conversation, Profile
 from graphmem.documents import DEFAULT_SPACE, label, with_options
 from graphmem.errors import Busy, InvalidInput
-from graphmem.ingest.given import Given
+from graphmem.ingest.given import Given, with_fields
 from graphmem.ingest.jobs import Job
 from graphmem.ingest.pipeline import Options
 from graphmem.ingest.report import Estimate, IngestReport
@@ -261,10 +261,7 @@ def _url(space: str, path: str) -> str:
 
 
 def _documents(given: Given | Iterable[Given], fields: Mapping[str, Any]) -> bytes:
-    documents = as_objects(given, "documents")
-    return encode(
-        {"documents": [{**fields, **d} if isinstance(d, Mapping) else d for d in documents]}
-    )
+    return encode({"documents": list(with_fields(given, fields))})
 
 
 def _question(query: str | Query, options: Mapping[str, Any]) -> dict[str, Any]:
