@@ -23,7 +23,7 @@ from graphmem.conversations.turn_learning import learn_turns
 from graphmem.documents import describe
 from graphmem.errors import Forbidden, InvalidInput
 from graphmem.ingest.queue import Queue
-from graphmem.ingest.removal import finish_dropping, finish_file_deletions
+from graphmem.ingest.removal import finish_deletions, finish_dropping
 from graphmem.models.suite import Models
 from graphmem.operations.keys import Keys
 from graphmem.retrieval.events import Events
@@ -96,7 +96,7 @@ class Engine:
         if (head := space.stored_head()) and head.dropping:
             finish_dropping(space)
         elif head:
-            finish_file_deletions(space)
+            finish_deletions(space)
         return space
 
     def services(self, name: str, tools: Callable[..., Toolbox]) -> Services:

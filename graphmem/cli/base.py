@@ -5,7 +5,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -50,10 +50,15 @@ def counted(number: int, noun: str) -> str:
 
 
 def print_json(value: object) -> None:
+    print_json_lines([value])
+
+
+def print_json_lines(values: Iterable[object]) -> None:
     import msgspec
 
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    for value in values:
+        sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
 def with_memory(command: Command) -> Command:

@@ -12,6 +12,7 @@ from graphmem.cli.base import (
     json_option,
     main,
     print_json,
+    print_json_lines,
     space_option,
     with_memory,
 )
@@ -220,8 +221,7 @@ def export(memory: "Memory", space: str, format: str) -> None:
     if format == "graphml":
         sys.stdout.buffer.writelines(line.encode() for line in memory.export_graphml(space))
     else:
-        for line in memory.export(space):
-            print_json(line)
+        print_json_lines(memory.export(space))
 
 
 @main.command("import")

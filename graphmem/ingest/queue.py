@@ -196,8 +196,11 @@ class Queue:
         if writer.unchanged(space.rows, accepted):  # those that were searchable already
             with space.writing() as edit:
                 writer.finish(edit, accepted)
-        self._scheduler.wake("learn", space.name, GATHER_SECONDS)
-        return len(accepted) == INDEXED_SOURCES
+        is_more = len(accepted) == INDEXED_SOURCES and space.rows.count(Pending, stage) > 0
+        # An LLM can read while more is indexed. To cluster each part would only be done again.
+        if not is_more or space.models.chats.get("extraction"):
+            self._scheduler.wake("learn", space.name, GATHER_SECONDS)
+        return is_more
 
     def _learn(self, space: Space) -> bool:
         accepted, report = _waiting(space, "learn", LEARNED_SOURCES), IngestReport(space.name)
@@ -231,7 +234,7 @@ class Queue:
         if not space.exists():
             removal.finish_dropping(space)
             return False
-        removal.finish_file_deletions(space)
+        removal.finish_deletions(space)
         head = space.head()
         if head.erasing or space.rows.count(Removal):
             removal.finish_removal(space)

@@ -68,7 +68,7 @@ def remove_entries(space: Space, entries: Iterable[FileEntry], proceed: Conditio
     return count
 
 
-def finish_file_deletions(space: Space) -> None:
+def finish_deletions(space: Space) -> None:
     """If one was cut short. A write calls it first, so that no newer version of a source goes."""
     for deletion in space.rows.members(Deletion, [ALL]):
         view, rows = space.within(deletion.scope), space.rows
