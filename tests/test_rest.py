@@ -78,9 +78,13 @@ def embedded(new_sqlite):
 def test_the_examples_in_the_manual_work(llm_memory, serve, capsys):
     address = f"127.0.0.1:{serve(llm_memory).base_url.port}"
     manual = (ROOT / "docs" / "rest.md").read_text().replace("127.0.0.1:8000", address)
-    shell, python = ("".join(re.findall(f"(?s)```{n}\n(.*?)```", manual)) for n in ("sh", "python"))
-    script = shell.replace("curl ", "curl --silent --fail ")
-    assert "event: done" in subprocess.check_output(["sh", "-ec", script], text=True)
+    shell, python = (
+        "".join(re.findall(f"(?s)```{name}\n(.*?)```", manual)) for name in ("console", "python")
+    )
+    commands = "".join(re.findall(r"(?m)^\$ (.*\n(?:    .*\n)*)", shell))
+    script = re.sub(r"\| jq .*", "", commands).replace("curl ", "curl --fail ")
+    printed = subprocess.check_output(["sh", "-ec", script], text=True)
+    assert all(part in printed for part in ('"added":1', '"status_url"', "event: done"))
     exec(python)
     assert capsys.readouterr().out.startswith("OK [1]\n1 ")
 
