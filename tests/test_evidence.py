@@ -202,6 +202,7 @@ def test_overwritten_text_and_deleted_ids_leave_the_store(open_memory, store):
         "Set x = [77] or `[5]` [1].",
         "```\nrow [9]\n```",
         "See f(x)[3][4] [1].",
+        "Take 3 * [77], n*[77] or a + [77].",
     ],
 )
 def test_bracketed_numbers_that_are_no_citations_survive(memory, llm, text):

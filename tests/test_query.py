@@ -201,6 +201,12 @@ def test_citations_are_checked_however_the_stream_is_cut(cuts):
     assert "".join(keep_citations(pieces, {1, 2})) == "One [1] two three [2] four [x] [3"
 
 
+@pytest.mark.parametrize("before", ["**Bold** ", "**Bold**", "*Slanted* ", "In C++ ", "`code` "])
+def test_a_citation_is_known_after_markup(before):
+    checked = "".join(keep_citations([f"{before}[9]. {before}[1]."], {1}))
+    assert checked == f"{before.strip()}. {before}[1]."
+
+
 def test_without_evidence_the_answer_does_not_know(asking, llm):
     result = asking.query("How do I compile quantum chromodynamics kernels?", answer=True)
     assert (result.answer.startswith("I don't know"), llm.requests) == (True, [])

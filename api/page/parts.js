@@ -52,7 +52,7 @@ export const citation = (space, item, label = `${item.citation}`, kind = "citati
   );
 
 const NUMBERS = /((?:\[\d{1,4}(?:\s*[,;]\s*\d{1,4})*\])+)/;
-const OPERAND = /(?:[\w)]|[=(*+] ?)$/;
+const OPERAND = /(?:[\w)][*+]?|(?:[=(]| [*+]) ?)$/;
 
 /**
  * For `markdown`: outside code, each known [number] opens its evidence. Where it may be an index,

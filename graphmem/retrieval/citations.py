@@ -6,8 +6,9 @@ from collections.abc import Callable, Container, Iterable, Iterator
 _NUMBERS = r"\[\d{1,4}(?:\s*[,;]\s*\d{1,4})*\]"
 _CODE_OR_CITATIONS = re.compile(
     rf"""
-    ```.*?(?:```|\Z) | `[^`\n]*+`?                 # a block or a span of code
-    | (?:[A-Za-z0-9_)]|[=(*+]\ ?)(?:{_NUMBERS})+   # an index, or a list as a value
+    ```.*?(?:```|\Z) | `[^`\n]*+`?                # a block or a span of code
+    | [A-Za-z0-9_)][*+]?(?:{_NUMBERS})+           # an index, or a list that follows an operand
+    | (?:[=(]|\ [*+])\ ?(?:{_NUMBERS})+           # a list as a value, unlike "**bold** [1]"
     | (?P<space>\ ?)(?P<citations>(?:{_NUMBERS})+)
     """,
     re.VERBOSE | re.DOTALL,
