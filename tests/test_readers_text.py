@@ -35,6 +35,17 @@ def test_markdown_keeps_its_text_and_finds_its_title(text, title):
     assert (source.text, source.title) == (text, title)
 
 
+@pytest.mark.parametrize("text", ["=====\nTide tables\n=====\n\nText", "Tide\ntables\n===\n\nText"])
+def test_an_underlined_title_may_have_a_line_above(text):
+    assert one("a.md", text).title == "Tide tables"
+
+
+@pytest.mark.parametrize("name", ["LGPL-2.1", "Dr. Berg", "minutes 2024.03.05", ".profile"])
+def test_a_name_with_a_dot_is_the_whole_title(name):
+    assert one(name, "Text").title == one(f"{name}.txt", "Text").title == name
+    assert one(name, "Text").timestamp == one(f"{name}.txt", "Text").timestamp
+
+
 def test_front_matter_gives_a_time_and_metadata():
     source = one("a.md", "---\ndate: 2024-03-05\ntags: [a, b]\n---\nText")
     assert source.timestamp == datetime(2024, 3, 5, tzinfo=UTC)

@@ -3,6 +3,6 @@
 from graphmem.readers.items import Layout, Problem, Skipped
 from graphmem.readers.sources import read_paths, read_upload
 
-VERSION = 1  # raised whenever some file would be read differently, so that it is read again
+VERSION = 2  # raised whenever some file would be read differently, so that it is read again
 
 __all__ = ["Layout", "Problem", "Skipped", "read_paths", "read_upload"]

@@ -2,7 +2,9 @@
 
 import io
 import pkgutil
+import re
 from collections.abc import Callable, Iterator
+from pathlib import PurePath
 from typing import BinaryIO
 
 from graphmem import limits
@@ -39,7 +41,13 @@ _BY_SUFFIX = {suffix: name for name, suffixes in _READERS.items() for suffix in 
 _STREAMED = {".jsonl", ".ndjson", ".mbox", ".pdf", ".epub", ".docx", ".docm", ".pptx", ".xlsx"}
 _STREAMED |= {".xlsm", ".odt", ".ods", ".odp", ".tif", ".tiff"}
 _SAVE_AS = {".doc": "DOCX", ".ppt": "PPTX", ".xlsb": "XLSX", ".msg": "EML", ".heic": "JPEG"}
+_SUFFIX = re.compile(r"(?<=.)\.\d?[A-Za-z][A-Za-z\d]{0,9}\Z")
 _DRAWINGS = {".svg", ".eps", ".ps"}  # text to a decoder, but not to a reader
+
+
+def without_suffix(path: str) -> str:
+    """A file's name. What follows the last dot of "LGPL-2.1" or "Dr. Berg" is no suffix."""
+    return _SUFFIX.sub("", PurePath(path).name)
 
 
 def is_plain_text(suffix: str) -> bool:

@@ -8,13 +8,14 @@ from typing import Any, BinaryIO
 from graphmem import limits
 from graphmem.readers.decoding import decode
 from graphmem.readers.items import Content, Layout
-from graphmem.readers.markup import heading
+from graphmem.readers.markup import heading, one_line
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _BLOCK_START = r"(?:\A|(?<=\n\n)|(?<=\A\n))"
 _CODE_OR_UNDERLINED = re.compile(
     r"^ {0,3}(```|~~~)(?s:.*?)(?:^ {0,3}\1|\Z)"
-    rf"|{_BLOCK_START}(?![-*+] |\d+[.)] )(?P<title>[^\s#>|<].*+)\n(?P<line>={{2,}}|-{{2,}}) *$",
+    rf"|{_BLOCK_START}(?:={{2,}}+ *\n)?(?![-*+] |\d+[.)] )"
+    r"(?P<title>[^\s#>|<].*+)\n(?P<line>={2,}|-{2,}) *$",
     re.MULTILINE,
 )
 _RST_HEADING = re.compile(
@@ -80,7 +81,7 @@ def first_heading(markdown: str) -> str:
     blocks = MarkdownIt().disable("inline").parse(markdown[:_TITLE_WINDOW])
     for opening, words in pairwise(blocks):
         if opening.type == "heading_open" and opening.tag == "h1":
-            pieces = parser.parseInline(words.content)[0].children or []
+            pieces = parser.parseInline(one_line(words.content))[0].children or []
             return "".join(p.content for p in pieces if p.type in ("text", "code_inline")).strip()
     return ""
 

@@ -14,7 +14,7 @@ from graphmem.errors import InvalidInput, TooLarge
 from graphmem.readers.blobs import without_blobs
 from graphmem.readers.dating import Dater
 from graphmem.readers.fields import day_order, document_fields, file_fields
-from graphmem.readers.formats import read_items
+from graphmem.readers.formats import read_items, without_suffix
 from graphmem.readers.items import (
     Attachment,
     Content,
@@ -73,7 +73,7 @@ class _File:
         self.id, self.where, self.origin, self.layout, self.depth = id, where, origin, layout, depth
         self.inherited: dict[str, Any] = {}  # the metadata of the email that it came with
         self._occurrences = Counter[int]()
-        self._dater = Dater(PurePath(id).stem, layout)
+        self._dater = Dater(without_suffix(id), layout)
 
     def read(self, stream: BinaryIO, named: bool) -> Iterator[Outcome]:
         """A file that is no document is a problem only if it was `named`, rather than met."""
@@ -133,7 +133,7 @@ class _File:
         fields = {
             "id": self._inner_id(content.name),
             "text": text,
-            "title": title or content.title or PurePath(self.id).stem,
+            "title": title or content.title or without_suffix(self.id),
             "timestamp": self._dater.date(stated, "its date", text, content.saved_at),
             "metadata": content.fields,
         }
