@@ -1,3 +1,4 @@
+import pytest
 from reading import one, parts, refusal, zipped
 
 
@@ -48,3 +49,17 @@ def test_html_keeps_clause_letters_strike_outs_and_spanning_headers():
         "| Port: Hull; 2030 In: 1; 2030 Out: 2",
         "| Port: Cork; 2030 In: closed; 2030 Out: closed",
     ]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        'Tides<a class="headerlink" href="#tides">¶</a>',
+        '<a href="#tides">§</a><a href="#tides">Tides</a>',
+        "Tides <button>Copy link</button>",
+        "<button>Tides</button>",
+    ],
+)
+def test_a_heading_is_read_without_its_controls(heading):
+    source = one("a.html", f'<h1>{heading}</h1><p>See <a href="#rule">§ 4</a>.</p>')
+    assert (source.title, source.text) == ("Tides", "# Tides\n\nSee § 4.")

@@ -103,3 +103,29 @@ def test_a_mailbox_gives_a_source_to_a_message_whose_id_survives_a_deletion():
     assert found[2].where == "a.mbox, message 3"
     assert found[3].text.endswith("From here on\nFrom there too")
     assert one("a.mbox", mbox(second)).id == found[1].id
+
+
+@pytest.mark.parametrize("subtype", ["plain", "html"])
+def test_a_message_without_a_body_keeps_its_subject_and_attachments(subtype):
+    message = mail()
+    message.set_content(b"", "text", subtype)
+    message.add_attachment("Berth 4 is free.", filename="berths.txt")
+    body, attached = read("a.eml", bytes(message))
+    assert body.text == f"{OPENING}Berths; Attachments: berths.txt"
+    assert attached.text.strip() == "Berth 4 is free."
+
+
+def test_html_that_goes_on_after_the_body_is_kept():
+    message = mail()
+    message.add_attachment("<p>Bring <b>rope</b>.</p>", subtype="html", disposition="inline")
+    assert one("a.eml", bytes(message)).text.split()[-3:] == ["Hello", "Bring", "rope."]
+
+
+def test_a_report_on_a_failed_delivery_is_part_of_its_message():
+    data = (
+        "Subject: Returned\nContent-Type: multipart/report; boundary=B\n\n--B\n\nNot sent.\n--B\n"
+        "Content-Type: message/delivery-status\n\nReporting-MTA: dns; quay\n\nStatus: 5.2.2\n--B--\n"
+    )
+    text = one("a.eml", data).text
+    assert text.startswith("Subject: Returned\n\nNot sent.")
+    assert text.endswith("Status: 5.2.2")

@@ -28,6 +28,9 @@ def test_encodings(text, encoding):
         ("```sh\n# a comment\n```\n\n# The *real* [one](x)\n", "The real one"),
         ("```\nA\n===\n```\n\n- B\n---\n", "notes"),
         ("---\n: not: [yaml\n---\n## Only a section\n", "notes"),
+        ("This tool prints the tides of any port.\n\n# Building\n\n# Running\n", "notes"),
+        ("This tool prints the tides of any port.\n\n# Tides\n\n## Running\n", "Tides"),
+        ("[![The build of the day is in good order](a)](b)\n\n# Tides\n\n# Running\n", "Tides"),
     ],
 )
 def test_markdown_keeps_its_text_and_finds_its_title(text, title):
@@ -132,3 +135,10 @@ def test_a_transcript_has_speakers_and_times():
     }
     cue = "{0}\n00:00:0{0},000 --> 00:00:0{0},900\n{1}\n\n".format
     assert one("a.srt", cue(1, "<i>One</i>") + cue(2, "One\ntwo")).text == "One two"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.rst", "TIDE_<port>\n-----------\n"), ("a.adoc", "= TIDE_<port>\n")]
+)
+def test_angle_brackets_in_a_title_are_no_html_outside_markdown(name, text):
+    assert one(name, text).title == "TIDE_<port>"

@@ -74,6 +74,8 @@ def _as_utf8(data: bytes) -> str | None:
 
 
 def _detected(data: bytes) -> str:
+    if not data:
+        return "utf-8"
     found = chardet.detect(
         data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,

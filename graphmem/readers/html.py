@@ -20,6 +20,7 @@ from graphmem.readers.tables import WIDEST_SPAN, GridRow, table_text
 _NOT_CONTENT = {"title", "script", "style", "noscript", "template", "nav", "svg", "select"}
 _NOT_CONTENT |= {"iframe", "rp", "rt"}
 _FURNITURE_ROLES = {"navigation", "banner", "contentinfo", "search"}
+_LINK_SIGNS = {"¶", "§", "#", "🔗", "\uf0c1"}
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _FONT_TAG = re.compile(r"</?font\b[^<>]*>", re.IGNORECASE)  # left open, they nest without end
 _HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
@@ -96,7 +97,18 @@ def _is_furniture(tag: Tag) -> bool:
     if tag.name in ("html", "body"):  # often hidden until a script has run
         return False
     is_hidden = tag.has_attr("hidden") or _NOT_DISPLAYED.search(str(tag.get("style", "")))
-    return bool(is_hidden) or tag.get("role") in _FURNITURE_ROLES or _is_menu(tag)
+    is_marked = bool(is_hidden) or tag.get("role") in _FURNITURE_ROLES
+    return is_marked or _is_menu(tag) or _is_control(tag)
+
+
+def _is_control(tag: Tag) -> bool:
+    """A sign that links to its own place, or a button beside the words of a heading."""
+    if tag.name == "a":
+        return "#" in str(tag.get("href", "")) and tag.get_text(strip=True) in _LINK_SIGNS
+    if tag.name != "button" or not (heading := tag.find_parent(_HEADINGS)):
+        return False
+    words = (text for text in heading.find_all(string=True) if any(map(str.isalpha, text)))
+    return any(not text.find_parent("button") for text in words)
 
 
 def _is_menu(tag: Tag) -> bool:

@@ -22,6 +22,8 @@ _FORWARD = re.compile(r"(?:fwd?|wg|tr|rv|enc|doorst|转发) ?[:：]", re.IGNOREC
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
 _SEPARATOR = re.compile(rb"From \S+ .*\d:\d\d.*\s*|From -?\s*")
 _ESCAPED_FROM = re.compile(rb">+From ")
+_EMAILS = ("message/rfc822", "message/global", "message/news")
+_TEXTS = ("text/plain", "text/html")
 _SIGNATURES = ("application/pgp-signature", "application/pkcs7-signature")
 
 
@@ -93,13 +95,15 @@ def _message_items(message: EmailMessage, name: str) -> Iterator[Item]:
     for part in _leaves(message):
         if part is body or part.get_content_type() in _SIGNATURES:
             continue
-        if part.get_content_maintype() == "message":
+        if part.get_content_type() in _EMAILS:
             inner = part.get_payload()[0]  # type: ignore[index]
             attachments.append((f"{_file_name(part) or 'message'}.eml", bytes(inner)))  # type: ignore[arg-type]
+        elif part.get_content_maintype() == "message":  # such as a report on a failed delivery
+            inline_texts += map(str, part.get_payload())
         elif file_name := _file_name(part):
             if part.is_attachment() or not part["Content-ID"]:  # else a logo, shown in the body
                 attachments.append((file_name, _payload(part)))
-        elif part.get_content_type() == "text/plain":  # text that goes on after an attachment
+        elif part.get_content_type() in _TEXTS:  # text that goes on after an attachment
             inline_texts.append(_part_text(part))
 
     is_reply = bool(message["In-Reply-To"] or _REPLY.match(subject))

@@ -24,6 +24,7 @@ _RST_HEADING = re.compile(
     re.MULTILINE,
 )
 _ASCIIDOC_HEADING = re.compile(r"^(={1,6}) +(\S.*)", re.MULTILINE)
+_PROSE = re.compile(r"[*_]*\w\S*(?:\s+\S+){7}")
 _TITLE_WINDOW = 20_000  # characters; a heading further down does not name the document
 
 
@@ -52,12 +53,12 @@ def read_rst(stream: BinaryIO, layout: Layout) -> Iterator[Content]:
         return heading(kinds.setdefault(kind, len(kinds) + 1), title)
 
     text = _RST_HEADING.sub(rewrite, decode(stream))
-    yield Content(text, first_heading(text))
+    yield Content(text, first_heading(text, has_html=False))
 
 
 def read_asciidoc(stream: BinaryIO, layout: Layout) -> Iterator[Content]:
     text = _ASCIIDOC_HEADING.sub(lambda found: heading(len(found[1]), found[2]), decode(stream))
-    yield Content(text, first_heading(text))
+    yield Content(text, first_heading(text, has_html=False))
 
 
 def _with_hashes(markdown: str) -> str:
@@ -73,17 +74,23 @@ def _with_hashes(markdown: str) -> str:
     return _CODE_OR_UNDERLINED.sub(rewrite, markdown)
 
 
-def first_heading(markdown: str) -> str:
-    """The words of the first top-level heading, or ""."""
+def first_heading(markdown: str, has_html: bool = True) -> str:
+    """The words of the first top-level heading, or "".
+
+    One of several that stands below prose names only its section. Badges are no prose.
+    """
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt()
-    blocks = MarkdownIt().disable("inline").parse(markdown[:_TITLE_WINDOW])
-    for opening, words in pairwise(blocks):
-        if opening.type == "heading_open" and opening.tag == "h1":
-            pieces = parser.parseInline(one_line(words.content))[0].children or []
-            return "".join(p.content for p in pieces if p.type in ("text", "code_inline")).strip()
-    return ""
+    parser = MarkdownIt(options_update={"html": has_html})
+    blocks = list(pairwise(MarkdownIt().disable("inline").parse(markdown[:_TITLE_WINDOW])))
+    tops = [n for n, (tag, _) in enumerate(blocks) if (tag.type, tag.tag) == ("heading_open", "h1")]
+    if not tops:
+        return ""
+    above = (words.content for tag, words in blocks[: tops[0]] if tag.type == "paragraph_open")
+    if len(tops) > 1 and any(map(_PROSE.match, above)):
+        return ""
+    pieces = parser.parseInline(one_line(blocks[tops[0]][1].content))[0].children or []
+    return "".join(p.content for p in pieces if p.type in ("text", "code_inline")).strip()
 
 
 def _front_matter(block: str) -> dict[str, Any]:
