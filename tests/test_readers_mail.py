@@ -124,7 +124,7 @@ def test_html_that_goes_on_after_the_body_is_kept():
 def test_a_report_on_a_failed_delivery_is_part_of_its_message():
     data = (
         "Subject: Returned\nContent-Type: multipart/report; boundary=B\n\n--B\n\nNot sent.\n--B\n"
-        "Content-Type: message/delivery-status\n\nReporting-MTA: dns; quay\n\nStatus: 5.2.2\n--B--\n"
+        "Content-Type: message/delivery-status\n\nReporting-MTA: Kaià\n\nStatus: 5.2.2\n--B--\n"
     )
     text = one("a.eml", data).text
     assert text.startswith("Subject: Returned\n\nNot sent.")

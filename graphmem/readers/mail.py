@@ -91,7 +91,7 @@ def _message_items(message: EmailMessage, name: str) -> Iterator[Item]:
     if body is not None and not _part_text(body).strip():
         body = message.get_body(("html",)) or body
     text = _part_text(body) if body is not None else ""
-    attachments, inline_texts = [], []
+    attachments, inline_texts = [], list[str]()
     for part in _leaves(message):
         if part is body or part.get_content_type() in _SIGNATURES:
             continue
@@ -99,7 +99,7 @@ def _message_items(message: EmailMessage, name: str) -> Iterator[Item]:
             inner = part.get_payload()[0]  # type: ignore[index]
             attachments.append((f"{_file_name(part) or 'message'}.eml", bytes(inner)))  # type: ignore[arg-type]
         elif part.get_content_maintype() == "message":  # such as a report on a failed delivery
-            inline_texts += map(str, part.get_payload())
+            inline_texts += (decode_bytes(bytes(each)) for each in part.get_payload())  # type: ignore[arg-type]
         elif file_name := _file_name(part):
             if part.is_attachment() or not part["Content-ID"]:  # else a logo, shown in the body
                 attachments.append((file_name, _payload(part)))
