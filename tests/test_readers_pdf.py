@@ -152,3 +152,19 @@ def test_names_set_left_head_figures_set_right():
     page = [(50 + 60 * n, 700, name, 10) for n, name in enumerate(["Cod", "Hake", "Sole"])]
     page += [(94 + 60 * n, 685 - 15 * row, f"{row}{n}") for row in (1, 2) for n in range(3)]
     assert one("a.pdf", pdf(page)).text.endswith("| Cod: 20; Hake: 21; Sole: 22")
+
+
+def test_a_short_chapter_loses_its_running_header_too():
+    chapters = ["Berths", "Berths", "Berths", "Tugs", "Dues"]
+    pages = [
+        [(50, 780, f"Chapter on {name}"), (520, 780, str(n)), (50, 700, f"Rule {'ABCDE'[n - 1]}.")]
+        for n, name in enumerate(chapters, 1)
+    ]
+    assert list(parts(one("a.pdf", pdf(*pages))).values()) == [f"Rule {x}." for x in "ABCDE"]
+
+
+def test_a_long_word_in_smaller_type_does_not_end_a_paragraph():
+    page = [(50, 700, "Each ship that enters the harbour must send its papers to the office")]
+    drawn = "BT /R 10 Tf 50 688 Td (by way of the ) Tj /R 9 Tf (harbourmaster ) Tj"
+    drawn += " /R 10 Tf (form, on the day that it comes in.) Tj ET"
+    assert "office by way of the harbourmaster form" in one("a.pdf", pdf(page, drawn=drawn)).text

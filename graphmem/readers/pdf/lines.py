@@ -82,7 +82,10 @@ def joined(cells: Sequence[Cell]) -> Cell:
     """The cells as one, in the style of most of their text."""
     if len(cells) == 1:
         return cells[0]
-    main = max(cells, key=lambda cell: len(cell.text))
+    lengths = dict.fromkeys((cell.size for cell in cells), 0)
+    for cell in cells:
+        lengths[cell.size] += len(cell.text)
+    main = max(cells, key=lambda cell: (lengths[cell.size], len(cell.text)))
     text = cells[0].text
     for before, cell in pairwise(cells):
         if cell.size < 0.85 * before.size and cell.baseline < before.baseline - 0.15 * before.size:

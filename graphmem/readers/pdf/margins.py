@@ -21,12 +21,20 @@ def without_running_lines(pages: list[list[TextLine]], body_size: float) -> list
         edges = [*lines[:_DEPTH], *lines[-_DEPTH:]]
         counts.update({key for line in edges for key in _keys(line, number)})
     least = 2 if len(pages) <= 3 else 3
+    # A header that names its chapter repeats too seldom in a short one, but is numbered alike.
+    numberings = {
+        _numbering(line, number)
+        for number, lines in enumerate(pages)
+        for line in (*lines[:_DEPTH], *lines[-_DEPTH:])
+        if any(counts[key] >= least for key in _keys(line, number))
+    } - {None}
 
     def running(lines: list[TextLine], number: int) -> int:
         """How many of these lines, which begin at an edge of the page, are no part of its body."""
         found = 0
         for n, (line, inner) in enumerate(pairwise(lines[: _DEPTH + 1]), 1):
             repeats = any(counts[key] >= least for key in _keys(line, number))
+            repeats = repeats or _numbering(line, number) in numberings
             if not repeats or line.whole.size > 1.15 * body_size or _heads_columns(line, inner):
                 break
             if abs(line.whole.baseline - inner.whole.baseline) > _APART * line.whole.size:
@@ -49,6 +57,15 @@ def _keys(line: TextLine, page: int) -> Iterator[_Key]:
         offset = int(number[0]) - page
         if abs(offset) <= _FRONT_PAGES or number[0] == text:
             yield text[: number.start()], text[number.end() :], offset
+
+
+def _numbering(line: TextLine, page: int) -> tuple[int, int] | None:
+    """For a number that stands apart from the line's words: its height and its lead on the page."""
+    if len(line.cells) == 2:
+        for cell in line.cells:
+            if _NUMBER.fullmatch(cell.text):
+                return round(cell.baseline / 4), int(cell.text) - page
+    return None
 
 
 def _heads_columns(line: TextLine, inner: TextLine) -> bool:
