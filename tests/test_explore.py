@@ -271,3 +271,9 @@ def test_a_name_that_several_bear_is_refused_for_a_write_and_noted_in_a_path(mem
     assert both == {other.id, memory.entity("Paris").id}
     assert other.id in cli("path", "Paris", "Siobhan O'Rourke").stdout
     assert memory.merge("Paris", other.id).mentions == 2  # only one other is left to mean
+
+
+def test_an_entity_is_not_described_by_a_table_of_contents(memory):
+    said = "Dues are set each spring by the Harbour Board."
+    memory.add(f"- [Asking the Harbour Board](#dues)\n\n## Dues\n\n{said}")
+    assert memory.entity("Harbour Board").description == said

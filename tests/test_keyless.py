@@ -413,3 +413,11 @@ def test_a_theme_does_not_repeat_itself_or_name_addresses(memory):
     memory.add([f"Now {fix} ([more](https://example.org/tracker/{fix[-4:]}))." for fix in fixes])
     [theme] = memory.communities()
     assert "gliders" in theme.title and "tracker" not in theme.title + theme.summary
+
+
+def test_the_first_field_of_a_nested_record_is_no_name(memory, tmp_path):
+    ships = '{"fleet": [{"imo_7": "A", "port": "Oslo"}, {"imo_7": "B", "port": "Bergen"}]}'
+    (tmp_path / "a.json").write_text(ships.replace('{"fleet"', '{"year": 2020, "fleet"'))
+    memory.ingest(tmp_path / "a.json")
+    names = {entity.name for entity in memory.entities()}
+    assert "Oslo" in names and "imo_7" not in names

@@ -27,6 +27,8 @@ READ_CHUNKS = 60  # that settle what a name means, or what links two entities
 NAMING_CHUNKS = 8  # that name an entity anew, when some of its mentions are hidden
 DESCRIBING_CHUNKS = 3  # that are read for the description of an entity in a list
 
+_BARE_LINK = re.compile(r"(?:[-*+] +|\d+[.)] +)?\[[^\]]*\]\([^)]*\)")  # as in a table of contents
+
 
 def find_entities(snapshot: Snapshot, name: str) -> list[str]:
     """The ids of the entities that an id, a name or an alias can mean, likeliest first."""
@@ -110,10 +112,16 @@ def introduction(id: str, chunks: Iterable[Chunk]) -> str:
 
 
 def naming_sentence(id: str, chunks: Iterable[Chunk]) -> Quote | None:
-    """A sentence that names an entity, at best one that opens with it."""
+    """A sentence that names an entity, at best one that opens with it. A bare link comes last."""
     found = [
         (
-            (not mention.subject, mention.start - start > 4, chunk.ordinal, chunk.text[start:end]),
+            (
+                _BARE_LINK.fullmatch(chunk.text, start, end) is not None,
+                not mention.subject,
+                mention.start - start > 4,
+                chunk.ordinal,
+                chunk.text[start:end],
+            ),
             quote_of(chunk, start, end),
         )
         for chunk in chunks

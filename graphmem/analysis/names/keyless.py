@@ -31,7 +31,7 @@ from graphmem.analysis.names.subjects import (
 )
 from graphmem.rows import UNTYPED, Chunk, Mention, Source
 
-VERSION = 4  # raise it when the same source would give other mentions or statements
+VERSION = 5  # raise it when the same source would give other mentions or statements
 
 _CHAT_ROLES = ("user", "assistant", "system", "tool", "human", "ai", "bot", "developer")
 _MENTIONS_IN_AN_ARTICLE = 200

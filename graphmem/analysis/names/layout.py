@@ -10,7 +10,8 @@ WRAPPED_CHARACTERS, WRAPPED_LOWER_WORDS = 40, 2  # the least that a line of wrap
 
 _LABEL = r"[^\W\d][\w&/()' .-]{0,40}"
 _OPENS_WITH_LABEL = re.compile(rf"[ \t]*{_LABEL}:\s")
-_FIELD = re.compile(rf"(?:^|[|;] )\**({_LABEL})\**:\**[ \t]", re.MULTILINE)
+# A reader writes a nested record behind its path, as in "ships > imo_no: 4; flag: Malta".
+_FIELD = re.compile(rf"(?:^|[|;] |[^\s>] > )\**({_LABEL})\**:\**[ \t]", re.MULTILINE)
 # A reader writes a table's row as "| Oslo; Ships in 2023, all sizes: 4; ...", whatever its headers.
 _ROW = re.compile(r"^\| .*", re.MULTILINE)
 _COLUMN = re.compile(r"[|;] ([^|;:\n]{1,200}): ")
