@@ -100,3 +100,11 @@ def test_eval_prints_a_table_of_modes(cli, memory, tmp_path):
 def test_help_loads_nothing_heavy():
     code = "import sys, graphmem.cli; print({'numpy', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_passage_shows_the_comments_that_open_it(cli, tmp_path):
+    text = "# The pumps start when the water\n# stands this high.\nlevel = 4"
+    (tmp_path / "pumps.conf").write_text(text)
+    cli("ingest", tmp_path / "pumps.conf")
+    shown = cli("query", "When do the pumps start?").stdout
+    assert [line.strip() for line in shown.splitlines()[1:4]] == text.splitlines()

@@ -61,6 +61,36 @@ def test_chunks_follow_headings_but_not_those_in_code():
 
 
 @pytest.mark.parametrize(
+    "code",
+    [
+        "1. Run:\n\n    ```sh\n    tides\n   ```",
+        "- ```sh\n  tides\n  ```",
+        "````md\n```\n# Not this\n````",
+        "```tides``` prints them.",
+    ],
+)
+def test_a_block_of_code_hides_no_later_heading(code):
+    chunks = chunks_of(f"# Setup\n\n{code}\n\n# Use\n\nAsk.")
+    assert [chunk.section for chunk in chunks] == [["Setup"], ["Use"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# The pumps start when the water\n# stands this high.\nlevel = 4\n\n# Hours\nrun = 2",
+        "#!/bin/sh\n\n# Start the pumps\npump on\n\n# Stop them\npump off",
+    ],
+)
+def test_comments_are_no_headings(text):
+    assert [(chunk.section, chunk.text) for chunk in chunks_of(text)] == [([], text)]
+
+
+def test_comments_in_front_matter_leave_the_headings_alone():
+    chunks = chunks_of("---\n# Set by\n# the office\nteam: pumps\n---\n# Guide\n\nAsk.")
+    assert [chunk.section for chunk in chunks] == [[], ["Guide"]]
+
+
+@pytest.mark.parametrize(
     "sentence", ["The boat number {} sails at dawn. ", "第{}号船在黎明时分出海。"]
 )
 def test_a_long_paragraph_is_cut_between_sentences(sentence):

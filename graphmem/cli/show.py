@@ -101,7 +101,7 @@ def _passage(passage: Passage, result: Result) -> None:
         (heading or passage.speaker, "bold"),
         (f"  {where}", "dim"),
     )
-    say(reflowed(passage.text), indent=4)
+    say(reflowed(passage.text, passage.section), indent=4)
     reasons = [f"matches {', '.join(passage.why.terms[:8])}"] if passage.why.terms else []
     if passage.why.entity:
         origin = next(
@@ -111,11 +111,18 @@ def _passage(passage: Passage, result: Result) -> None:
             f"reached through {passage.why.entity}" + (f" from [{origin}]" if origin else "")
         )
     if passage.why.corrects:
-        reasons.append("revises an earlier passage")
+        reasons.append("may revise an earlier passage")
     say(("; ".join(reasons) or "close in meaning", "dim italic"), indent=4)
 
 
-def reflowed(text: str) -> str:
-    """Without the headings that open it, which are shown above it, and without hard wrapping."""
-    body = re.sub(r"\A(?:#+ .*\s+)+", "", text)
-    return re.sub(r"(?<=\S)\n(?=[^\W\d])", " ", body) if "```" not in body else body
+def reflowed(text: str, section: list[str] | None = None) -> str:
+    """Without hard wrapping, and without the opening headings that its `section` shows above it."""
+    opening = re.match(r"(?:#+ .*\s+)*", text)
+    assert opening
+    lines = opening[0].splitlines(keepends=True)
+    shown = [name.strip("# ") for name in section or []]
+    kept = [] if section is None else [x for x in lines if x.strip("# \r\n") not in shown]
+    body = ("".join(kept) + text[opening.end() :]).lstrip("\n")
+    if "```" in body or re.search(r"(?m)^# ", body):  # a line of code must not join a comment
+        return body
+    return re.sub(r"(?<=\S)\n(?=[^\W\d])", " ", body)

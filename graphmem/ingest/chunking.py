@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmem.analysis.sentences import sentence_spans
+from graphmem.ingest.fences import outside_fences
 from graphmem.ingest.table_spans import TableSpan, find_tables
 from graphmem.models.embedding import Embedder
 from graphmem.readers.blobs import find_blobs
@@ -27,7 +28,7 @@ from graphmem.text.ids import hashed, make_id
 
 Span = tuple[int, int]
 
-VERSION = 3  # raised whenever some text would be cut or labelled differently
+VERSION = 4  # raised whenever some text would be cut or labelled differently
 
 HEADER_TOKENS = 40  # the most that a title and section path take of the window
 LONGEST_WORD = 128  # characters
@@ -36,7 +37,8 @@ BLOB_START = 16
 TIME_WINDOW = timedelta(minutes=10)
 SHIFT = 0.75  # by meaning, a cut needs neighbours this much less alike than usual
 
-_HEADING_OR_FENCE = re.compile(r"^(?:(#{1,6})[ \t]+(\S.*)|[ \t]{0,3}(```|~~~).*)$", re.MULTILINE)
+_HASHED_LINE = re.compile(r"^(#++)([ \t]*+)(.*)", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"---\r?\n(?:#.*\n)*+[\w-]+:(?:.*\n){1,200}?---")
 _STAMPED_LINE = re.compile(r"^\W?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)", re.MULTILINE)
 _ROW_LABEL = re.compile(r"\brow \d+$")
 _PAGE_LABEL = re.compile(r"page (\d+)")
@@ -137,17 +139,31 @@ def _outside(blobs: dict[int, int], cuts: list[int]) -> Iterator[Span]:
 
 
 def _headings(text: str) -> list[Heading]:
-    headings, open_fence = [], None
+    front = _FRONT_MATTER.match(text)
+    lines = [m for m in outside_fences(_HASHED_LINE, text) if not front or m.start() > front.end()]
+    fewest = 2 if _are_comments(text, lines) else 1
+    headings = []
     trail: list[tuple[int, str]] = []
-    for match in _HEADING_OR_FENCE.finditer(text):
-        hashes, title, fence = match.groups()
-        if fence:
-            open_fence = None if fence == open_fence else open_fence or fence
-        elif not open_fence:
+    for match in lines:
+        hashes, space, title = match.groups()
+        if space and title.strip() and fewest <= len(hashes) <= 6:
             trail = [step for step in trail if step[0] < len(hashes)]
             trail.append((len(hashes), title.removesuffix(" " + hashes).strip()[:200]))
             headings.append(Heading(match.start(), match.end(), [name for _, name in trail]))
     return headings
+
+
+def _are_comments(text: str, lines: list[re.Match[str]]) -> bool:
+    """Whether one `#` opens a comment in this text, as in a script or a file of settings.
+
+    Comments often run over several lines, and top-level headings hardly ever follow each other.
+    """
+    singles = [line for line in lines if line[1] == "#"]
+    runs_on = sum(
+        a.end() + 1 == b.start() and all(m[2] or not m[3] for m in (a, b))
+        for a, b in pairwise(singles)
+    )
+    return text.startswith("#!") or runs_on * 4 > len(singles)
 
 
 def _hard_cuts(

@@ -5,19 +5,18 @@ readers write rows.
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphmem.analysis.sentences import sentence_spans
+from graphmem.ingest.fences import outside_fences
 
 _CAPTION_CHARACTERS = 240
 _HEADER_CHARACTERS = 1000
 _LOOK_BACK = 2000  # characters before a table in which its caption is looked for
 
 _RULE = r"[ \t]*\|?(?:[ \t]*:?-+:?[ \t]*\|)++(?:[ \t]*:?-+:?)?[ \t]*\r?$"
-_TABLE_OR_FENCE = re.compile(
-    r"^[ \t]*(?P<fence>```|~~~)"
-    r"|^\+[-=][-=+]++\n(?P<boxed>\|.*+)(?:\n[|+].*+)*+"
+_TABLE = re.compile(
+    r"^\+[-=][-=+]++\n(?P<boxed>\|.*+)(?:\n[|+].*+)*+"
     rf"|^(?P<header>[^|\n]*+\|.*+)\n{_RULE}(?:\n[^|\n]*+\|.*+)*+"
     r"|^\| .*+(?:\n\| .*+)*+",
     re.MULTILINE,
@@ -46,7 +45,7 @@ class TableSpan(NamedTuple):
 
 def find_tables(text: str) -> list[TableSpan]:
     tables: list[TableSpan] = []
-    for rows in _rows(text) if "|" in text else ():
+    for rows in outside_fences(_TABLE, text) if "|" in text else ():
         floor = tables[-1].end if tables else 0
         start, end = _caption_start(text, floor, rows.start()), rows.end()
         caption, caption_start = text[start : rows.start()], start
@@ -62,15 +61,6 @@ def find_tables(text: str) -> list[TableSpan]:
         header = header[:_HEADER_CHARACTERS] if header.strip("| ") else ""
         tables.append(TableSpan(start, end, _short(caption), caption_start, header, rows.start()))
     return tables
-
-
-def _rows(text: str) -> Iterator[re.Match[str]]:
-    open_fence = None
-    for match in _TABLE_OR_FENCE.finditer(text):
-        if fence := match["fence"]:
-            open_fence = None if fence == open_fence else open_fence or fence
-        elif not open_fence:
-            yield match
 
 
 def _caption_start(text: str, floor: int, table_start: int) -> int:
