@@ -58,6 +58,57 @@ def test_a_subject_is_shown_and_then_erased_everywhere(memory, chat, store, subj
     assert memory.profile().entries() == memory.records("contacts") == []
 
 
+def booking(arguments):
+    call = {"id": "1", "type": "function", "function": {"name": "book", "arguments": arguments}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+THOUGHT = {"type": "thinking", "thinking": "That means Zoë Brack.", "signature": "x"}
+USE = {"type": "tool_use", "id": "1", "name": "book", "input": {"name": "Zoë Brack"}}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        booking(json.dumps({"with": {"name": "Zoë Brack"}})),
+        booking('{"with": "Zoë Brack'),
+        {"type": "function_call", "call_id": "1", "name": "book", "arguments": '"Zoë Brack"'},
+        {"role": "assistant", "content": [USE]},
+        {"role": "assistant", "content": [THOUGHT, {"type": "text", "text": "Done."}]},
+        {"role": "assistant", "content": "Done.", "reasoning_content": "So Zoë Brack."},
+        {"role": "tool", "tool_call_id": "1", "content": "<context>Zoë Brack</context>"},
+        {"role": "system", "content": "The user's surgeon is Zoë Brack."},
+        {"role": "user", "content": "See example.com/Zoë_Brack_clinic"},
+    ],
+)
+def test_a_subject_is_erased_from_what_search_never_sees(memory, store, message):
+    chat, other = memory.conversation("c"), memory.conversation("other")
+    chat.extend(["Book my usual.", message])
+    chat.fork("copy")
+    other.append(booking('{"with": "Tor Brack"}'))
+    assert memory.about("Zoë Brack", conversation="other") == []
+    assert memory.about("Zoë Brack", until="2020-01-01") == []
+    assert memory.about("Zoë Brack", metadata={"team": "red"}) == []
+    assert memory.about("function") == []
+    assert {each.conversation for each in memory.erase("Zoë Brack")} == {"c", "copy"}
+    assert not re.search("Zo(ë|.+u00eb).Brack".encode(), stored_bytes(store))
+    assert [each.content for each in chat.messages()] == ["Book my usual."]
+    assert len(other.messages()) == 1
+
+
+def test_a_filter_alone_erases_tool_calls_too(memory):
+    (chat := memory.conversation("c")).extend(["Book my usual.", booking('{"with": "Brack"}')])
+    assert [each.text for each in memory.erase(conversation="c")] == ["Book my usual.", "Brack"]
+    assert chat.messages() == []
+
+
+def test_the_tool_forgets_a_call_but_no_system_message(memory):
+    rule = {"role": "system", "content": "Never book Brack."}
+    (chat := memory.conversation("c")).extend([rule, booking('{"with": "Brack"}')])
+    run(memory, "forget", about="Brack")
+    assert [each.status for each in chat.messages()] == ["complete", "forgotten"]
+
+
 def test_a_common_word_of_the_subject_takes_nothing_and_a_filter_narrows(memory):
     memory.remember_all(f"Project {name} is late." for name in ("Wren", "Tern", "Crake", "Rail"))
     memory.remember("Wren has a new lead.", timestamp="2020-02-02")
@@ -138,6 +189,37 @@ def test_whatever_search_returns_can_be_corrected_and_forgotten(memory, kind):
     assert memory.unforget(old) == []
     assert memory.unforget(new) == [new]
     assert numbers() == (["31", "58"] if kind == "document" else ["58"])
+
+
+def lockers(memory):
+    return [each.text for each in memory.recall("locker number").passages if "locker" in each.text]
+
+
+def test_correcting_an_old_version_replaces_the_latest(memory):
+    old = memory.remember("The locker number is 31.")
+    memory.correct(old.id, "The locker number is 58.")
+    memory.correct(old.id, "The locker number is 77.")
+    assert lockers(memory) == ["The locker number is 77."]
+
+
+@pytest.mark.parametrize(("to", "number"), [(0, 58), (-1, 31)])
+def test_a_rollback_brings_back_what_its_corrections_replaced(memory, to, number):
+    chat = memory.conversation("c")
+    id = memory.conversation("earlier").append("The locker number is 31.").source_id
+    for new in (58, 77, 90):
+        chat.append("No, that is wrong.")
+        id = memory.correct(id, f"The locker number is {new}.", conversation="c").id
+    chat.rollback(to)
+    assert lockers(memory) == [f"The locker number is {number}."]
+
+
+def test_a_rollback_leaves_forgotten_what_was_corrected_again_elsewhere(memory):
+    old = memory.remember("The locker number is 31.")
+    (chat := memory.conversation("c")).append("No, that is wrong.")
+    new = memory.correct(old.id, "The locker number is 58.", conversation="c")
+    memory.correct(new.id, "The locker number is 77.")
+    chat.rollback(-1)
+    assert lockers(memory) == ["The locker number is 77."]
 
 
 def test_a_document_that_was_forgotten_returns_to_its_correction(memory):

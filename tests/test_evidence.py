@@ -203,6 +203,11 @@ def test_overwritten_text_and_deleted_ids_leave_the_store(open_memory, store):
         "```\nrow [9]\n```",
         "See f(x)[3][4] [1].",
         "Take 3 * [77], n*[77] or a + [77].",
+        '{\n  "rows": [\n    [7],\n    [1, 8]\n  ]\n}',
+        'Send {"ids": [7], "grid": [[1, 8], [9]]} [1].',
+        "Your numbers are [1, 12, 40], in the range [0, 1] [1].",
+        "See Smith v Jones [2019] and [7](https://example.com/7) [1].",
+        "~~~\nrow [9]\n~~~",
     ],
 )
 def test_bracketed_numbers_that_are_no_citations_survive(memory, llm, text):
@@ -211,6 +216,25 @@ def test_bracketed_numbers_that_are_no_citations_survive(memory, llm, text):
     *tokens, _, _, done = memory.conversation("c").chat(ASK)
     assert "".join(token.data for token in tokens) == done.data.content == text
     assert memory.query(ASK, answer=True).answer == text
+
+
+def test_a_later_prompt_has_a_reply_without_its_citations_but_with_its_lists(memory, llm):
+    memory.add(SECRET)
+    llm.on(CHAT, "Try [1, 12, 40] or [7, 8] [1].")
+    (chat := memory.conversation("c")).ask(ASK)
+    assert memory.context("", conversation="c").messages[1:] == [
+        {"role": "user", "content": ASK},
+        {"role": "assistant", "content": "Try [1, 12, 40] or [7, 8]."},
+    ]
+    assert chat.window()[0] == {"role": "user", "content": ASK}
+
+
+@pytest.mark.parametrize("written", ["[2-3]", "[^2][^3]", "【2】【3†source】", "[Source 2, 3]"])
+def test_a_citation_counts_in_the_forms_that_models_write(memory, llm, written):
+    memory.add([f"The {name} ferry leaves at noon." for name in ("Oslo", "Kiel", "Riga", "Hull")])
+    llm.on(CHAT, f"At noon {written}.")
+    reply = memory.conversation("c").ask("When does the ferry leave?")
+    assert [each.citation for each in reply.citations] == [2, 3]
 
 
 def test_a_reply_is_stored_as_given_and_says_when_it_was_cut_short(memory, llm, serve):

@@ -1,6 +1,6 @@
 """Notes: short sources that an agent writes, and the insights and digests made from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import structs
 from pydantic import Field
 
+from graphmem.batching import batched
 from graphmem.documents import Document, Label, LastMoment, Metadata, Moment, Request
 from graphmem.errors import BadReply, NotFound
 from graphmem.index.listing import conversation_ids, timeline
@@ -28,6 +29,7 @@ from graphmem.stores.protocol import Reader, Window
 NOTE_CHARACTERS = 32_000
 NOTE_KINDS: tuple[Kind, ...] = ("note", "insight", "digest")
 UNSCORED = 0.5
+LOGS_AT_ONCE = 100
 TURN_MESSAGES = 100  # more than one turn can add, with all its tool calls
 
 Forgettable = Literal["note", "insight", "digest", "document", "message"]
@@ -155,13 +157,17 @@ def all_of_kinds(space: Space, kinds: Iterable[Kind], archived: bool = False) ->
     sources = list(
         space.rows.get(Source, timeline(snapshot, kinds - {"message"}, archived)).values()
     )
-    if "message" in kinds:  # from the logs, since not every message is indexed
-        names = {header.id for header in space.rows.members(ConversationHeader, [ALL])}
-        groups = map(conversation_group, names | conversation_ids(snapshot, besides=names))
-        sources += [
-            each for each in space.rows.members(Source, groups) if each.archived == archived
-        ]
+    if "message" in kinds:
+        sources += [each for each in all_messages(space) if each.archived == archived]
     return sorted(sources, key=lambda source: (moment_of(source), source.position, source.id))
+
+
+def all_messages(space: Space) -> Iterator[Source]:
+    """From the logs, since not every message is indexed."""
+    names = {header.id for header in space.rows.members(ConversationHeader, [ALL])}
+    names |= conversation_ids(space.snapshot(), besides=names)
+    for batch in batched(sorted(names), LOGS_AT_ONCE):
+        yield from space.rows.members(Source, map(conversation_group, batch))
 
 
 def is_own_message(message: Source) -> bool:

@@ -15,3 +15,4 @@ class SubjectMatch:
     timestamp: datetime
     conversation: str
     why: Reason  # it names the subject, only refers to it, or was made from one that does
+    role: str = ""  # of a message

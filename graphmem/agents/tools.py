@@ -301,9 +301,12 @@ def _shared(scope: ToolScope) -> list[str]:
 
 
 def _forgettable(scope: ToolScope, subject: str) -> list[str]:
-    """A whole document is too much to lose over one mention, unless its id is given."""
+    """A whole document is too much to lose over one mention, unless its id is given.
+
+    Nor may a user talk the model out of its system message.
+    """
     matches = scope.memory.about(subject, scope.space)
-    return [m.id for m in matches if m.kind not in ("record", "document")]
+    return [m.id for m in matches if m.kind not in ("record", "document") and m.role != "system"]
 
 
 def _listed(record: RecordInfo) -> dict[str, Any]:

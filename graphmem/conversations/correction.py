@@ -12,13 +12,16 @@ from graphmem.agents.notes import NewNote, Note, as_note, require
 from graphmem.conversations import profile
 from graphmem.conversations.profile_extraction import ENTRY_CHARACTERS
 from graphmem.errors import InvalidInput, TooLarge
+from graphmem.ingest.withdrawal import derived_sources
 from graphmem.rows import Source
 from graphmem.spaces import Space
+from graphmem.stores.protocol import Reader
 from graphmem.text.ids import digest
 
 # The key in a correction's `extra` that names the first version. It holds the digest of that one's
 # id, since an id must not outlive a deletion.
 CORRECTS = "corrects"
+DISPLACED = "displaced"  # likewise, the versions that were in use until it was made
 
 
 def correct(space: Space, id: str, note: NewNote) -> Note:
@@ -38,10 +41,27 @@ def correct(space: Space, id: str, note: NewNote) -> Note:
     new.extra = {CORRECTS: _first_version(old)}
     if old.kind == "document":  # the rest of which still holds
         new.title = f"Correction to {old.title or old.id}"
+        return as_note(write_notes(space, [new])[0])
+    # The id may be that of a version that has been corrected since.
+    displaced = _other_versions(space, [old], [new.id]) if archive.is_forgotten(old) else [old]
+    new.extra[DISPLACED] = [digest(each.id) for each in displaced]
     (new,) = write_notes(space, [new])
-    if old.kind != "document":
-        archive.forget(space, [id], spared=[new.id])
+    archive.forget(space, [id, *(each.id for each in displaced)], spared=[new.id])
     return as_note(new)
+
+
+def displaced_by(rows: Reader, messages: Sequence[str]) -> list[str]:
+    """The ids of what was in use before the corrections that rest on these messages."""
+    made = [each for each in derived_sources(rows, messages) if DISPLACED in each.extra]
+    in_use = {_first_version(each) for each in made if not each.archived}
+    wanted = (d for each in made if _first_version(each) in in_use for d in each.extra[DISPLACED])
+    return list(rows.ids(Source, wanted))
+
+
+def bring_back(space: Space, ids: Sequence[str]) -> None:
+    """Those of them that have been neither deleted nor purged."""
+    if kept := [id for id, source in space.sources(ids).items() if source.text]:
+        archive.unforget(space, kept)
 
 
 def restore(space: Space, ids: Sequence[str]) -> list[str]:

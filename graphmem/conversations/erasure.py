@@ -15,6 +15,7 @@ from graphmem.agents.subjects import Reason, SubjectMatch
 from graphmem.analysis.languages import all_phrases
 from graphmem.analysis.terms import words
 from graphmem.conversations.evidence import distinctive_words
+from graphmem.conversations.unindexed import messages_naming, wording
 from graphmem.documents import Label
 from graphmem.errors import InvalidInput, NotFound
 from graphmem.filters import Filter
@@ -69,17 +70,20 @@ def find(space: Space, subject: Subject) -> list[SubjectMatch]:
         return [source for source, _ in found.values()]
 
     add(space.sources(sources_naming(snapshot, names)).values(), "matches")
+    following = {source.id for source in derived_sources(space.rows, found)}
+    add((m for m in messages_naming(space, subject, names) if m.id not in following), "matches")
     if topic := ", ".join(names):
-        passing = set(sources_naming(snapshot, [])) if _is_narrowed(subject) else None
+        passing = None
+        if _is_narrowed(subject):
+            passing = set(sources_naming(snapshot, []))
+            passing.update(each.id for each in messages_naming(space, subject, []))
         referring = [*_judged(space, subject, topic, so_far())]
         referring += _referring(space, so_far() + referring)
         add((each for each in referring if passing is None or each.id in passing), "refers")
     derived = [source.id for source in derived_sources(space.rows, found)]
     add(space.sources(derived).values(), "derived")
-    return [
-        SubjectMatch(s.id, s.kind, s.text[:EXCERPT_CHARACTERS], moment_of(s), s.conversation, why)
-        for s, why in sorted(found.values(), key=lambda f: (moment_of(f[0]), f[0].position))
-    ]
+    in_order = sorted(found.values(), key=lambda f: (moment_of(f[0]), f[0].position))
+    return [_match(source, why) for source, why in in_order]
 
 
 def erase(space: Space, matches: list[SubjectMatch]) -> None:
@@ -90,6 +94,11 @@ def erase(space: Space, matches: list[SubjectMatch]) -> None:
             records.delete(space, records.Address(**mirror.metadata), None)
     if sources:
         remove_sources(space, [source.id for source in sources])
+
+
+def _match(source: Source, why: Reason) -> SubjectMatch:
+    text, moment = wording(source)[:EXCERPT_CHARACTERS], moment_of(source)
+    return SubjectMatch(source.id, source.kind, text, moment, source.conversation, why, source.role)
 
 
 def _is_narrowed(subject: Subject) -> bool:

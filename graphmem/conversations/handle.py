@@ -197,7 +197,8 @@ class Conversation:
         if functions:
             options["tools"] = [each for each in tools or () if isinstance(each, str)]
         said = with_options(Say, "message", message, options)
-        asked = parse(NewMessage, {"content": said.message, "id": said.id, "name": said.name})
+        speaker = {"name": said.name} if said.name else {}
+        asked = parse(NewMessage, {"content": said.message, "id": said.id, **speaker})
         spaces = self._spaces(said.also)
         toolbox = self._toolbox(said, spaces[0])
         turn_tools = TurnTools(toolbox, functions, approve) if toolbox or functions else None

@@ -193,7 +193,8 @@ class Message:
         """A reply's numbers belong to a context that later prompts do not show."""
         if not (own := {each.citation for each in self.citations}):
             return self
-        return replace(self, content=renumber(self.content, lambda n: None if n in own else n))
+        content = renumber(self.content, lambda n: None if n in own else n, own)
+        return replace(self, content=content)
 
     def withdrawn(self) -> "Message":
         blank = as_message(withdrawal.withdrawn(as_source(self, "", now())))

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from graphmem.agents.working import forget_conversation
+from graphmem.conversations import correction, profile
 from graphmem.conversations import log as logs
-from graphmem.conversations import profile
 from graphmem.conversations.evidence import link_elsewhere
 from graphmem.conversations.log import Log
 from graphmem.errors import Conflict, NotFound
@@ -36,7 +36,10 @@ def rollback(space: Space, name: str, to: int | str) -> int:
     with space.writing(indexed=True) as edit:
         log = Log(edit.rows, name)
         log.require()
-        removed = _cut(edit, log, log.index_of(to))
+        ids = _after(log, log.index_of(to))
+        displaced = correction.displaced_by(edit.rows, ids)
+        removed = _cut(edit, ids)
+    correction.bring_back(space, displaced)
     finish_removal(space)
     return removed
 
@@ -136,15 +139,18 @@ def _checkpoint(saved: StoredCheckpoint) -> Checkpoint:
     return Checkpoint(saved.name, saved.index, saved.state, saved.saved_at)
 
 
-def _cut(edit: Edit, log: Log, index: int) -> int:
-    ids = [message.source_id for message in log.walk(Window(index + 1))]
+def _after(log: Log, index: int) -> list[str]:
+    return [message.source_id for message in log.walk(Window(index + 1))]
+
+
+def _cut(edit: Edit, ids: list[str]) -> int:
     replace_chunks(edit, delete_sources(edit, ids), [])
     edit.delete(MessageCopy, ids)
     return len(ids)
 
 
 def _erase(edit: Edit, log: Log) -> int:
-    removed = _cut(edit, log, -1)
+    removed = _cut(edit, _after(log, -1))
     saved = edit.rows.members(StoredCheckpoint, [log.key])
     edit.delete(StoredCheckpoint, [each.id for each in saved])
     edit.delete(ConversationHeader, [log.name])

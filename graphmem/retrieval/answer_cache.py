@@ -160,10 +160,10 @@ def _renumbered(earlier: CachedAnswer, result: Result) -> str | None:
     if any(then[n] not in now for n in cited_numbers(earlier.text) & then.keys() or then):
         return None
     moved = {number: now[identity] for number, identity in then.items() if identity in now}
-    clinging = cited_numbers(renumber(earlier.text, lambda _: None))
+    clinging = cited_numbers(renumber(earlier.text, lambda _: None, then))
     if any(moved.get(number, number) != number for number in clinging):
         return None  # it may be a citation or an index, so it can be neither changed nor kept
-    return renumber(earlier.text, lambda number: moved.get(number, number))
+    return renumber(earlier.text, lambda number: moved.get(number, number), then)
 
 
 def _context(result: Result) -> str:
