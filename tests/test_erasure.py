@@ -191,6 +191,19 @@ def test_whatever_search_returns_can_be_corrected_and_forgotten(memory, kind):
     assert numbers() == (["31", "58"] if kind == "document" else ["58"])
 
 
+def test_a_fork_of_a_forgotten_message_is_restored_and_purged_with_it(memory, chat, store):
+    ids = memory.forget(chat.messages()[0].source_id)
+    fork = chat.fork("copy")
+    assert "Ottoline" not in visible(memory, fork)
+    memory.unforget(ids)
+    assert [each.content for each in fork.messages()] == [text for _, text in TALK]
+    assert "Ottoline" in memory.query("Ottoline", conversation="copy").context
+    memory.forget(ids)
+    fork.fork("later")
+    memory.purge()
+    assert b"Ottoline" not in stored_bytes(store)
+
+
 def lockers(memory):
     return [each.text for each in memory.recall("locker number").passages if "locker" in each.text]
 

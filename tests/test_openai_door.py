@@ -39,6 +39,22 @@ def test_a_completion_is_grounded_and_cited(connect, llm, memory):
     assert memory.status("harbour").sources == 1
 
 
+def test_calls_that_share_an_id_keep_their_own_results(connect, llm):
+    calls = [tool_calls(("weather", {"city": city})) for city in ("Oslo", "Rome")]
+    llm.on("You are an assistant", in_turn(*calls, "Go south."))
+    tools = [{"type": "function", "function": {"name": "weather"}}]
+    client, how = connect(), {"tools": tools, "extra_body": {"conversation": "c"}}
+    history = [{"role": "user", "content": "Where is it dry?"}]
+    for result in ("rain", "sun"):
+        history.append(complete(client, history, **how).choices[0].message)
+        history.append({"role": "tool", "tool_call_id": "call_0", "content": result})
+    history.append(complete(client, history, **how).choices[0].message)
+    complete(client, [*history, {"role": "user", "content": "Thanks."}], **how)
+    sent = llm.asked("You are an assistant")[-1]["messages"]
+    assert [each["content"] for each in sent[2:6]] == [None, "rain", None, "sun"]
+    assert [each["tool_calls"] for each in sent[2:6:2]] == [each.tool_calls for each in calls]
+
+
 def test_a_completion_streams(connect):
     client = connect(answer_cache=False)
     *chunks, last = complete(client, stream=True)

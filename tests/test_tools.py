@@ -48,6 +48,16 @@ def test_remember_search_page_and_forget(memory):
     assert memory.unforget(id, "ann") == [id]
 
 
+@pytest.mark.parametrize("unused", [None, ""])
+def test_an_optional_argument_may_be_null_or_empty(memory, unused):
+    note, tools = memory.remember("Mira hates nuts."), memory.tools()
+    assert note.id in tools.call("search", {"query": "nuts", "limit": unused, "since": unused}).text
+    record = {"namespace": "n", "key": "k", "value": unused, "version": unused}
+    assert not tools.call("write_record", record).is_error
+    assert memory.record("n", "k").value == unused
+    assert note.id in tools.call("forget", {"id": unused, "about": "Mira"}).text
+
+
 def test_a_search_hit_counts_as_use_of_a_pin(memory):
     memory.remember_all([{"id": "a", "text": "Oars are in the shed."}, {"id": "b", "text": "Hi."}])
     memory.page_in("chat", ["a", "b"])

@@ -92,6 +92,23 @@ def test_a_reply_written_from_a_context_goes_with_what_it_took(memory):
     assert [each.status for each in chat.messages()] == ["withdrawn"] * 2
 
 
+THOUGHT = {"type": "thinking", "thinking": "It is behind the zinnias.", "signature": "x"}
+
+
+@pytest.mark.parametrize(
+    "content", [[THOUGHT, {"type": "text", "text": "I may not say."}], "Try the **garden** [1]."]
+)
+def test_a_reply_goes_with_what_it_thought_of_or_cites(memory, content):
+    memory.add("The spare key is in the garden, behind the zinnias.", id="key")
+    memory.add("The spare key opens the shed.", id="shed")
+    context, chat = memory.context(ASK), memory.conversation("c")
+    chat.append({"role": "assistant", "content": content}, shown=context.shown)
+    memory.delete("shed")
+    assert chat.messages()[0].status == "complete"
+    memory.delete("key")
+    assert chat.messages()[0].status == "withdrawn"
+
+
 def test_over_rest(chat, memory, serve):
     with graphmem.connect(str(serve(memory).base_url)) as remote:
         assert str(remote.context(ASK, conversation="c")) == str(

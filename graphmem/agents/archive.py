@@ -1,6 +1,6 @@
 """Forgetting in two steps: archived, which can be undone, and then purged."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import get_args
 
@@ -100,8 +100,14 @@ def forget(space: Space, ids: Sequence[str], spared: Collection[str] = ()) -> li
 
 def forgotten_with_evidence(rows: Reader, message: Source) -> Source:
     """A new message that draws on what is forgotten, as when a turn forgets its own question."""
+    evidence = rows.get(Source, message.evidence).values() if message.evidence else ()
+    return forgotten_like(message, evidence)
+
+
+def forgotten_like(message: Source, others: Iterable[Source]) -> Source:
+    """It is forgotten for as long as any of the others is."""
     roots = set[str]()
-    for each in rows.get(Source, message.evidence).values() if message.evidence else ():
+    for each in others:
         roots |= {*each.extra.get(FORGOTTEN_WITH, ()), *[each.id] * (ARCHIVED_AT in each.extra)}
     return _forgotten_with(message, roots) if roots else message
 

@@ -64,7 +64,9 @@ class Toolbox:
         try:
             if name not in self.tools:
                 raise InvalidInput(no_such_tool(name, self.tools))
-            tool = parse(self.tools[name], decode_arguments(arguments))
+            tool = parse(
+                self.tools[name], _filled_in(self.tools[name], decode_arguments(arguments))
+            )
             output = self._context.copy().run(tool.run, scope)
         except GraphmemError as error:
             if isinstance(error, Conflict) and error.current:
@@ -75,6 +77,12 @@ class Toolbox:
         if shared := sorted({space for space, _ in scope.shown} - {scope.space}):
             text += f"\n{SHARED}{json.dumps(shared, ensure_ascii=False)}"
         return ToolRun(ToolResult(text), scope.shown, output.model_dump(exclude_unset=True))
+
+
+def _filled_in(tool: type[Tool], arguments: dict[str, Any]) -> dict[str, Any]:
+    """Models send null or "" for an optional argument that they have no use for."""
+    optional = {name for name, field in tool.model_fields.items() if not field.is_required()}
+    return {k: v for k, v in arguments.items() if k not in optional or v not in (None, "")}
 
 
 def shared_spaces_in(result: str) -> list[str]:

@@ -87,8 +87,8 @@ class SearchTool(Tool):
             scope.space,
             also=_shared(scope),
             kinds=None,
-            since=self.since or None,
-            until=self.until or None,
+            since=self.since,
+            until=self.until,
             top_k=self.limit,
             max_tokens=max(RESULT_TOKENS, TOKENS_PER_RESULT * self.limit),
         )
@@ -107,7 +107,7 @@ class RememberTool(Tool):
     writes = True
     output = RememberedOutput
     text: str
-    importance: float | None = Field(None, description="0 (trivial) to 1 (vital)")
+    importance: float | None = Field(None, ge=0, le=1, description="0 (trivial) to 1 (vital)")
 
     def run(self, scope: ToolScope) -> RememberedOutput:
         note = scope.memory.remember(
@@ -222,7 +222,7 @@ class ReadRecordTool(Tool):
             scope.show(space, [mirror_id(self.namespace, self.key)])
             return RecordOutput(value=record.value, version=record.version)
         listed: dict[str, dict[str, Any]] = {}
-        options: RecordOptions = {"query": self.query or None, "prefix": self.prefix or ""}
+        options: RecordOptions = {"query": self.query, "prefix": self.prefix or ""}
         for space in spaces:  # of two records with one key, reading gives the first
             found = memory.records(self.namespace, space, **options | {"limit": LISTED_RECORDS + 1})
             scope.show(space, (mirror_id(self.namespace, each.key) for each in found))

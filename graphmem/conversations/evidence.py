@@ -1,20 +1,22 @@
 """Which sources a reply or a tool's result drew on, so that it can be withdrawn with them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from graphmem.analysis.languages.english.lexicon import is_ordinary
-from graphmem.analysis.terms import is_stop_word, stem, words
+from graphmem.analysis.terms import content_terms, is_stop_word, stem, words
 from graphmem.conversations.messages import HERE, Message, as_message
+from graphmem.conversations.providers import all_texts
 from graphmem.errors import NotFound
 from graphmem.ingest.commit import replace_chunks
 from graphmem.ingest.removal import finish_removal
 from graphmem.ingest.withdrawal import withdraw_messages
 from graphmem.results import Fact, Passage
+from graphmem.retrieval.citations import cited_claims
 from graphmem.retrieval.provenance import Cited, Evidence, evidence_of, quoted_chunks
 from graphmem.rows import Source
 from graphmem.spaces import Space
@@ -61,8 +63,7 @@ def drawn_on(
     reply: Message, cited: list[Shown], question: Shown, others: list[Shown]
 ) -> list[Shown]:
     """What a reply cites, and whatever else it alone can have taken some of its words from."""
-    arguments = (call["function"]["arguments"] for call in reply.tool_calls)
-    text = "\n".join([reply.content, *arguments])
+    text = "\n".join([reply.content, *all_texts([reply.tool_calls, reply.raw])])
     unexplained = distinctive_words(text).difference(
         *(distinctive_words(each.text) for each in cited)
     )
@@ -137,7 +138,20 @@ def written_from(
             ):
                 part = shown_message(space.name, as_message(visible[id]))._replace(text=part.text)
             parts.append(part)
-    return with_evidence(reply, space.name, drawn_on(reply, [], Shown("", set()), parts))
+    borrowed = drawn_on(reply, [], Shown("", set()), parts)
+    return with_evidence(reply, space.name, [*borrowed, *_likely_cited(reply.content, parts)])
+
+
+def _likely_cited(reply: str, parts: Sequence[Shown]) -> Iterator[Shown]:
+    """What its numbers stood for is not known, so each is taken for the parts that share the most
+    words with the claim before it, however ordinary."""
+    cited = cited_claims(reply)
+    held = [set(content_terms(part.text)) for part in parts] if cited else []
+    for claim in cited:
+        said = set(content_terms(claim))
+        shared = [len(said & terms) for terms in held]
+        most = max(shared, default=0)
+        yield from (part for part, count in zip(parts, shared, strict=True) if count == most > 0)
 
 
 def is_supported(rows: Reader, message: Message) -> bool:

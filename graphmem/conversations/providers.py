@@ -7,7 +7,8 @@
 Parts and items of any other type have no text, and are kept all the same.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -18,6 +19,11 @@ from graphmem.text.tokens import count_tokens
 Json = dict[str, Any]
 
 _TEXT_TYPES = ("text", "input_text", "output_text")
+# What providers put in these fields is structure or encoded bytes, and nobody's words.
+_WORDLESS = {
+    *("role", "type", "status", "name", "id", "call_id", "tool_call_id", "tool_use_id", "detail"),
+    *("signature", "encrypted_content", "extra_content", "cache_control", "data", "media_type"),
+}
 
 
 def role_of(raw: Json) -> str:
@@ -104,6 +110,34 @@ def unspoken_tokens(raw: Json) -> int:
     thoughts += [raw.get("reasoning_content"), raw.get("summary")]
     reasoning = sum(count_tokens(str(each)) for each in thoughts if each)
     return reasoning + MEDIA_TOKENS * len(_parts(raw, *MEDIA_TYPES))
+
+
+def all_texts(given: Any) -> Iterator[str]:
+    """Whatever is worded in a message or its parts, with reasoning and the arguments of calls."""
+    # A payload is a tool's own JSON, in which any field may hold words.
+    waiting: list[tuple[Any, bool]] = [(given, False)]
+    while waiting:
+        value, is_payload = waiting.pop()
+        if isinstance(value, dict):
+            for key, each in reversed(value.items()):
+                if key in ("arguments", "input") and not is_payload:
+                    waiting.append((_decoded(each), True))
+                elif is_payload or key not in _WORDLESS:
+                    waiting.append((each, is_payload))
+        elif isinstance(value, list):
+            waiting += ((each, is_payload) for each in reversed(value))
+        elif isinstance(value, str):
+            if value and not value.startswith("data:"):
+                yield value
+        elif is_payload and type(value) in (int, float):
+            yield str(value)
+
+
+def _decoded(arguments: Any) -> Any:
+    if isinstance(arguments, str):
+        with suppress(msgspec.DecodeError, RecursionError):
+            return msgspec.json.decode(arguments)
+    return arguments
 
 
 def _parts(raw: Json, *types: str) -> list[Json]:

@@ -1,5 +1,6 @@
 """A reply for a caller who keeps the history and runs its own tools, as OpenAI's clients do."""
 
+from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -68,8 +69,7 @@ def remembered(
     responder.question = turn[0]
     if options.relayed:
         options.relayed.steps = turn[1:]
-    known = {_identity(message): message for message in stored}
-    history = [known.get(_identity(message), message) for message in history]
+    history = _recognised(history, [each for each in stored if each.index < turn[0].index])
     if all(message.role == "system" for message in history):  # the caller keeps none
         history += [message for message in stored if message.index < turn[0].index]
     return Events(Turn(spaces[0], name, responder, appended, partial(_fit, history)).events)
@@ -117,6 +117,28 @@ def _begun(stored: list[Message], turn: list[Message]) -> list[Message]:
     begun = kept[start:]
     is_same = list(map(_identity, begun)) == list(map(_identity, turn[: len(begun)]))
     return begun if is_same else []
+
+
+def _recognised(history: list[Message], stored: list[Message]) -> list[Message]:
+    """With each message's stored form in its place, the latest for the latest.
+
+    Some servers give every call the same id, so those that agree in their wording pair off first.
+    """
+    found: dict[int, Message] = {}
+    for key in (_wording, _identity):
+        taken, free = {each.source_id for each in found.values()}, defaultdict(list)
+        for each in stored:
+            if each.source_id not in taken:
+                free[key(each)].append(each)
+        for at in reversed(range(len(history))):
+            if at not in found and (same := free[key(history[at])]):
+                found[at] = same.pop()
+    return [found.get(at, message) for at, message in enumerate(history)]
+
+
+def _wording(message: Message) -> tuple[object, ...]:
+    arguments = (call["function"]["arguments"] for call in message.tool_calls)
+    return *_identity(message), message.content if message.tool_call_id else "", *arguments
 
 
 def _identity(message: Message) -> tuple[object, ...]:

@@ -6,15 +6,20 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from msgspec import structs
+
+from graphmem.agents.archive import forgotten_like, is_forgotten
 from graphmem.agents.working import forget_conversation
 from graphmem.conversations import correction, profile
 from graphmem.conversations import log as logs
 from graphmem.conversations.evidence import link_elsewhere
 from graphmem.conversations.log import Log
+from graphmem.conversations.messages import as_message
 from graphmem.errors import Conflict, NotFound
 from graphmem.ingest.commit import replace_chunks
 from graphmem.ingest.removal import finish_removal
 from graphmem.ingest.withdrawal import delete_sources
+from graphmem.rows import Source, conversation_group
 from graphmem.spaces import Edit, Space, now
 from graphmem.state.conversations import ConversationHeader, MessageCopy, StoredCheckpoint
 from graphmem.stores.protocol import Window
@@ -55,13 +60,18 @@ def fork(space: Space, name: str, into: str, at: int | str | None) -> None:
         if Log(edit.rows, into).exists():
             raise Conflict(f"There is a conversation {into[:80]!r} already.")
         span = Window() if at is None else Window(last=log.index_of(at))
-        originals, header = list(log.walk(span)), log.header()
+        sources, header = edit.rows.members(Source, [conversation_group(name)], span), log.header()
+        # A forgotten message is copied whole, so that restoring it restores the copy.
+        originals = [as_message(structs.replace(each, archived=False)) for each in sources]
         ids = {message.source_id: make_id(into, message.id) for message in originals}
         copies = [
             replace(each, forked=True, follows=[ids[id] for id in each.follows if id in ids])
             for each in originals
         ]
         copies = logs.append(edit, into, copies, header.ttl if header else None, space.scope)
+        forgotten = {ids[each.id]: each for each in sources if is_forgotten(each)}
+        stored = edit.rows.get(Source, forgotten).values()
+        edit.put(Source, [forgotten_like(each, [forgotten[each.id]]) for each in stored])
         edit.put(MessageCopy, [MessageCopy(id=copy, evidence=[id]) for id, copy in ids.items()])
     link_elsewhere(space, copies)
 

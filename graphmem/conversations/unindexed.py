@@ -1,25 +1,17 @@
 """Find a subject in what a log keeps and the index does not: calls, reasoning, system messages."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
-
-import msgspec
 
 from graphmem.agents.notes import all_messages, moment_of
 from graphmem.analysis.terms import content_terms
 from graphmem.conversations.log import Log
+from graphmem.conversations.providers import all_texts
 from graphmem.conversations.screen import Screen
 from graphmem.filters import Filter, matches
 from graphmem.rows import Source
 from graphmem.spaces import Space
 
 _WORDED = ("tool_calls", "raw", "error", "unsupported")  # keys of a message's `extra`
-# What providers put in these fields is structure or encoded bytes, and nobody's words.
-_WORDLESS = {
-    *("role", "type", "status", "name", "id", "call_id", "tool_call_id", "tool_use_id", "detail"),
-    *("signature", "encrypted_content", "extra_content", "cache_control", "data", "media_type"),
-}
 
 
 def messages_naming(space: Space, filter: Filter, subjects: Sequence[str]) -> list[Source]:
@@ -77,27 +69,4 @@ def _may_read(space: Space, conversation: str) -> bool:
 
 
 def _other_texts(message: Source) -> Iterator[str]:
-    """In order. A payload is a tool's own JSON, in which any field may hold words."""
-    waiting: list[tuple[Any, bool]] = [([message.extra.get(key) for key in _WORDED], False)]
-    while waiting:
-        value, is_payload = waiting.pop()
-        if isinstance(value, dict):
-            for key, each in reversed(value.items()):
-                if key in ("arguments", "input") and not is_payload:
-                    waiting.append((_decoded(each), True))
-                elif is_payload or key not in _WORDLESS:
-                    waiting.append((each, is_payload))
-        elif isinstance(value, list):
-            waiting += ((each, is_payload) for each in reversed(value))
-        elif isinstance(value, str):
-            if value and not value.startswith("data:"):
-                yield value
-        elif is_payload and type(value) in (int, float):
-            yield str(value)
-
-
-def _decoded(arguments: Any) -> Any:
-    if isinstance(arguments, str):
-        with suppress(msgspec.DecodeError, RecursionError):
-            return msgspec.json.decode(arguments)
-    return arguments
+    return all_texts([message.extra.get(key) for key in _WORDED])

@@ -36,6 +36,11 @@ def cited_numbers(text: str) -> set[int]:
     return found
 
 
+def cited_claims(text: str) -> list[str]:
+    """The text before each citation, from the one before it."""
+    return [claim for claim in _ANY_CITATION.split(text)[:-1:2] if claim.strip()]
+
+
 def renumber(
     text: str, new_number: Callable[[int], int | None], known: Container[int] | None = None
 ) -> str:
