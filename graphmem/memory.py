@@ -611,7 +611,9 @@ class Memory:
 
     def unforget(self, ids: Ids, space: str = DEFAULT_SPACE) -> list[str]:
         """Restore memories that were forgotten and not yet purged, and undo their corrections."""
-        return correction.restore(self._engine.searchable(space), _ids(ids))
+        restored = correction.restore(self._engine.searchable(space), _ids(ids))
+        self._engine.queue.wake(space, "append")
+        return restored
 
     def purge(self, space: str = DEFAULT_SPACE) -> list[str]:
         """Erase all that is forgotten. Insights and digests made from it stay."""

@@ -53,6 +53,13 @@ def known(llm_memory):
     return texts
 
 
+def test_a_message_that_was_forgotten_unread_is_read_once_restored(llm_memory, chat, known):
+    ids = llm_memory.forget(chat.append("I live in Oslo.").source_id)
+    assert known() == []
+    llm_memory.unforget(ids)
+    assert known() == ["Lives in Oslo"]
+
+
 def test_a_newer_statement_replaces_the_older_until_it_is_rolled_back(llm_memory, chat, known):
     chat.ask("I live in Oslo and like tea.", id="first")
     chat.ask("Now I live in Rome.", id="second")

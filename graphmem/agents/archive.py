@@ -10,11 +10,17 @@ from graphmem.agents.notes import NOTE_KINDS, Forgettable, all_of_kinds, amend, 
 from graphmem.agents.working import pins_of
 from graphmem.errors import InvalidInput
 from graphmem.ingest.commit import replace_chunks
+from graphmem.ingest.jobs import enqueue
 from graphmem.ingest.removal import finish_removal
 from graphmem.ingest.withdrawal import delete_sources, derived_sources
-from graphmem.rows import Kind, Source
+from graphmem.rows import Kind, Pending, Source
 from graphmem.spaces import Edit, Space, now
-from graphmem.state.conversations import ConversationHeader, PinnedSource, RollingSummary
+from graphmem.state.conversations import (
+    ConversationHeader,
+    PinnedSource,
+    ProfileRead,
+    RollingSummary,
+)
 from graphmem.stores.protocol import Reader
 
 FORGETTABLE: tuple[Kind, ...] = (*get_args(Forgettable), "profile")
@@ -113,6 +119,7 @@ def forgotten_like(message: Source, others: Iterable[Source]) -> Source:
 
 
 def unforget(space: Space, ids: Sequence[str]) -> list[str]:
+    """Waking the stage "append" should follow."""
     with space.writing(indexed=True) as edit:
         sources = [source for source in require(space, ids) if _can_return(source)]
         if gone := [s.id for s in sources if not s.text and s.kind != "message"]:
@@ -122,7 +129,21 @@ def unforget(space: Space, ids: Sequence[str]) -> list[str]:
             if roots := each.extra.get(FORGOTTEN_WITH):
                 changed[each.id] = _forgotten_with(each, set(roots).difference(ids))
         amend(edit, list(changed.values()))
+        if space.models.chats.get("extraction"):
+            enqueue(edit, _never_read(edit.rows, changed.values()), "append", stored=True)
     return [source.id for source in sources]
+
+
+def _never_read(rows: Reader, restored: Iterable[Source]) -> list[Source]:
+    """The user's live messages that were forgotten when the LLM would have read them."""
+    said = {
+        each.id: each
+        for each in restored
+        if each.role == "user" and each.text and not each.archived
+        if "id" in each.extra and "forked" not in each.extra
+    }
+    done = rows.get(ProfileRead, said).keys() | rows.get(Pending, said).keys()
+    return [each for id, each in said.items() if id not in done]
 
 
 def stranded(rows: Reader, sources: Sequence[Source]) -> list[Source]:

@@ -158,7 +158,10 @@ class Conversation:
 
     def rollback(self, to: int | str) -> int:
         """Remove every message after this index or id. Returns how many."""
-        return rewinding.rollback(self._space(), self.id, parse(requests.Rollback, {"to": to}).to)
+        place = parse(requests.Rollback, {"to": to}).to
+        removed = rewinding.rollback(self._space(), self.id, place)
+        self._services.appended()  # for a message that a correction had replaced
+        return removed
 
     def fork(self, into: str, at: int | str | None = None) -> "Conversation":
         """A new conversation with copies of the messages up to this index or id."""
