@@ -194,6 +194,33 @@ def test_a_statement_is_not_shown_without_its_correction(memory, correction):
     assert "9th" not in memory.query("when is the recital?", as_of="2026-02-01").context
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A reviewer may read, update, or close a booking of the kiln.",
+        "Last update: the kiln booking form has a new field.",
+        "Ask the warden to make that kiln booking for you.",
+    ],
+)
+def test_ordinary_words_in_a_document_correct_nothing(memory, text):
+    memory.add(["A booking of the kiln must stay open for two days.", text])
+    result = memory.query("How long must a booking of the kiln stay open?")
+    assert "two days" in result.passages[0].text
+    assert not any(passage.why.corrects for passage in result.passages)
+
+
+def test_a_recalled_reply_is_shown_without_its_old_citations(memory):
+    reply = {"role": "assistant", "content": "The kiln fires at dawn [3], on shelves [2, 5, 7]."}
+    memory.conversation("pottery").extend(["When does the kiln fire?", reply])
+    assert "at dawn, on shelves [2, 5, 7]." in memory.query("When does the kiln fire?").context
+
+
+def test_a_word_is_found_within_an_identifier(memory):
+    memory.add(["Set HERON_UPLOAD_KEY before the nightly run.", "The nightly run starts at two."])
+    assert [each.text[:9] for each in memory.about("heron")] == ["Set HERON"]
+    assert "heron" in memory.query("Where does Heron come up?").passages[0].why.terms
+
+
 def test_a_short_period_is_shown_whatever_the_words(memory):
     memory.add([*chatter(), said("ok, green tiles then", "02-20"), "An undated note."])
     result = memory.query("what did we agree on?", since="2026-02-20", until="2026-02-20")

@@ -37,7 +37,7 @@ from graphmem.text.ids import as_number, hashed, make_id
 from graphmem.timelines import announced_keys
 
 # Raise the number with any change to what `encode` gives, so that stored features are made again.
-VERSION: str = f"6 {dependencies()}"
+VERSION: str = f"7 {dependencies()}"
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -158,7 +158,7 @@ def encode(chunk: Chunk) -> bytes:
     )
     distinct = dict.fromkeys([*_labels(chunk), *_names(chunk, numbers)])
     body = [*distinct, *_entities(chunk, numbers), *_title(chunk), *of_terms]
-    body += [*_stems(written, languages), *_extra_terms(chunk, of_terms)]
+    body += [*_stems(written, languages), *_extra_terms(chunk, written, of_terms)]
     return np.array(header, HEADER).tobytes() + np.array(body, POSTING).tobytes()
 
 
@@ -292,11 +292,12 @@ def _stems(written: list[str], languages: list[Language]) -> Iterator[_Posting]:
             yield _Posting(hashed(stemmed), Field.STEM, min(count, 255), bits=places[stemmed])
 
 
-def _extra_terms(chunk: Chunk, of_terms: list[_Posting]) -> Iterator[_Posting]:
-    """Terms that add nothing to the chunk's length: single characters, identifiers and labels."""
+def _extra_terms(chunk: Chunk, written: list[str], of_terms: list[_Posting]) -> Iterator[_Posting]:
+    """Those that add nothing to its length: characters, identifiers, their parts, and labels."""
     text = " ".join([chunk.title[:TITLE_CHARACTERS], *chunk.section, chunk.text])
     labels = f"{label_text(chunk)} {chunk.title[:TITLE_CHARACTERS]}"
-    counts = Counter(map(stem, [*characters(text), *identifiers(text)]))
+    parts = [part for word in written if "_" in word for part in word.split("_") if part]
+    counts = Counter(map(stem, [*characters(text), *identifiers(text), *parts]))
     if counts := counts | Counter(set(map(stem, words_in(labels)))):
         standing_alone = {posting.key for posting in of_terms}
         for term, count in sorted(counts.items()):

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import accumulate
 
 from graphmem.results import CommunityInfo, Fact, Neighbour, Passage, Quote, Result
+from graphmem.retrieval.citations import renumber
 from graphmem.retrieval.headings import file_name, headings_of
 from graphmem.retrieval.notes import leaves_out_matches, notes_on
 from graphmem.retrieval.transcript import day_line, transcript
@@ -166,7 +167,7 @@ def _add_findings(page: _Page, communities: list[CommunityInfo], spare: int) -> 
 def _add_passage(
     page: _Page, passage: Passage, heading: str, result: Result, spare: int = 0
 ) -> int | None:
-    lines = [f"{passage.speaker}: {passage.text}" if passage.speaker else passage.text]
+    lines = [_said(passage.speaker, passage.text) if passage.speaker else passage.text]
     lines += [f"Outdated: {f}." for f in result.facts if f.superseded and _states(passage, f)]
     if correction := next((p for p in result.passages if passage.id in p.why.corrects), None):
         if not correction.citation:
@@ -196,11 +197,18 @@ def _add_neighbours(page: _Page, cited: list[Passage], passages: list[Passage]) 
         if not neighbour or neighbour.source_id in shown:
             return ""
         shown.add(neighbour.source_id)
-        return f"({neighbour.speaker}: {clip(neighbour.text, NEIGHBOUR_TOKENS)})"
+        return f"({_said(neighbour.speaker, clip(neighbour.text, NEIGHBOUR_TOKENS))})"
 
     for passage in cited:
         if passage.citation and (passage.before or passage.after):
             page.extend(passage.citation, line(passage.before), line(passage.after))
+
+
+def _said(speaker: str, text: str) -> str:
+    """A reply's citations were of another context, and would be taken for this one's."""
+    if speaker == "assistant" and "[" in text:
+        text = renumber(text, lambda _: None, known=())
+    return f"{speaker}: {text}"
 
 
 def _states(passage: Passage, fact: Fact) -> bool:
