@@ -199,6 +199,7 @@ def test_a_statement_is_not_shown_without_its_correction(memory, correction):
     [
         "A reviewer may read, update, or close a booking of the kiln.",
         "Last update: the kiln booking form has a new field.",
+        "We wrote a form from scratch that holds each booking of the kiln.",
         "Ask the warden to make that kiln booking for you.",
     ],
 )

@@ -23,10 +23,10 @@ _COLLECTION = (
 _SUMMARY = r"theme|overview|picture|gist|summar\w+|recap|going|happening|new"
 _CORRECTION = (
     # Within a clause these are ordinary words: "create, update, delete", "to make that work".
-    r"\b(?:(?:(?<![\w,] )|(?:an?|one|quick|small|important) )"
+    r"\b(?:(?:(?<![\w,] |\w\.)|(?:an?|one|quick|small|important) )"
     r"(?:correction|erratum|update|edit) ?[:,]"
     r"|(?:(?<!\w )|(?:actually|better|sorry|oops|wait|no|oh) )make that"
-    r"|i (?:meant|misspoke)|scratch that"
+    r"|i (?:meant|misspoke)|(?<!from )scratch that"
     r"|my (?:mistake|bad)|(?:got|had) (?:that|it|this|the \w+) wrong|(?:i|we) (?:was|were) wrong"
     r"|(?:ignore|disregard|forget) (?:that|what i|my (?:last|earlier|previous))"
     r"|(?:sorry|oops|wait|no),? actually|changed (?:my|our) minds?|change of plans?)"
