@@ -1,11 +1,11 @@
 """How ingest, queries and edits grow with a space, on generated corpora.
 
-    python scripts/benchmarks/growth.py [--passages N...] [--copies N] [--store URL] [--keep DIR]
+    python scripts/benchmarks/growth.py [--passages N...] [--store URL] [--keep DIR]
 
 The text is made up, and the embedder is a stand-in with 384 dimensions that costs almost nothing
 (see `synthetic.py`). So the figures are graphmem's own work, and a real embedder's time comes on
-top. Memory is that of graphmem's process: a Neo4j's is not counted. `--copies` also measures the
-last space at so many times its size (see `copies.py`).
+top. Memory is that of graphmem's process: a Neo4j's is not counted.
+A million passages take an hour.
 """
 
 import json
@@ -13,14 +13,12 @@ import os
 import random
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from copies import copy_space
 from measuring import (
     Installation,
     Json,
@@ -115,7 +113,8 @@ def build(installation: Installation, size: int) -> None:
             process.submit(ingest, installation, size).result()
 
 
-def measure(installation: Installation, world: Path, size: int, question_count: int) -> None:
+def measure(installation: Installation, size: int, question_count: int) -> None:
+    world = installation.folder
     first, *questions = read_lines(world / "questions.jsonl", question_count + 1)
     with TemporaryDirectory() as empty:
         overrides = installation.overrides | {"snapshots": empty, "snapshot_chunks": 2 * size}
@@ -129,24 +128,12 @@ def measure(installation: Installation, world: Path, size: int, question_count: 
 def main() -> None:
     parser = store_options(__doc__)
     parser.add_argument("--passages", type=int, nargs="+", default=[600, 60_000], metavar="N")
-    parser.add_argument("--copies", type=int, metavar="N")
     parser.add_argument("--questions", type=int, default=200)
     options = parser.parse_args()
-
-    def installed_for(size: int) -> AbstractContextManager[Installation]:
-        return installed(options.keep and options.keep / str(size), options.store)
-
     for size in options.passages:
-        with installed_for(size) as installation:
+        with installed(options.keep and options.keep / str(size), options.store) as installation:
             build(installation, size)
-            measure(installation, installation.folder, size, options.questions)
-            if options.copies and size == options.passages[-1]:
-                with installed_for(total := size * options.copies) as larger:
-                    larger.overrides = installation.overrides
-                    if not larger.holds("default"):
-                        with installation.open() as original, larger.open() as empty:
-                            copy_space(original, empty, options.copies)
-                    measure(larger, installation.folder, total, options.questions)
+            measure(installation, size, options.questions)
 
 
 if __name__ == "__main__":
