@@ -140,6 +140,25 @@ def test_a_new_user_is_remembered_only_with_a_key_that_may_write(connect, llm, m
     assert llm.asked("You are an assistant")[-1]["messages"][1]["content"] == "I keep bees."
 
 
+def test_messages_sent_in_a_row_are_each_remembered_once(connect, llm, memory):
+    client, named = connect(), {"extra_headers": {"X-Conversation-Id": "c"}}
+    sent = [{"role": "user", "content": text} for text in ("I keep bees.", "Any tips?")]
+    sent.append(
+        {"role": "assistant", "content": complete(client, sent, **named).choices[0].message.content}
+    )
+    sent.append({"role": "user", "content": "And hens."})
+    llm.on("", HttpError(400))
+    with pytest.raises(openai.APIError):
+        complete(client, sent, **named)
+    llm.on("", "Noted.")
+    sent += [{"role": "user", "content": text} for text in ("Four of them.", "Hello?")]
+    complete(client, [*sent, {"role": "system", "content": "Be brief."}], **named)
+    assert "Be brief." in llm.requests[-1]["messages"][0]["content"]
+    log = memory.conversation("c", "harbour").messages()
+    stored = [each.content for each in log if each.role == "user"]
+    assert stored == [each["content"] for each in sent if each["role"] == "user"]
+
+
 def test_pictures_formats_and_finish_reasons_pass_through(connect, llm):
     llm.on("You are an assistant", Completion('{"a": [7]', "content_filter"))
     asked = [{"role": "user", "content": [{"type": "text", "text": QUESTION}, PICTURE]}]

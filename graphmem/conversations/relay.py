@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import dropwhile, takewhile
 
 from pydantic import Field
 
@@ -64,7 +65,8 @@ def remembered(
     responder = Responder(spaces, turn[0], options := _options(request, turn[1:], name))
     log = Log(spaces[0].rows, name, Screen(spaces[0]))
     stored = log.read(Window(limit=COMPARED, backwards=True))[::-1]
-    begun = _begun(stored, turn)
+    if not (begun := _begun(stored, turn)) and (said_before := _unanswered(history, stored)):
+        history[-len(said_before) :] = store(said_before)
     turn = begun + (store(turn[len(begun) :]) if len(begun) < len(turn) else [])
     responder.question = turn[0]
     if options.relayed:
@@ -78,6 +80,7 @@ def remembered(
 def _split(space: Space, request: ReplyRequest) -> tuple[list[Message], list[Message]]:
     """The history, and the turn: the user's last message, and any calls and results after it."""
     messages = [message.to_message() for message in request.messages]
+    messages.sort(key=lambda message: message.role != "system")  # some callers send one last
     asked = [at for at, message in enumerate(messages) if message.role == "user"]
     if not asked or messages[-1].role not in ("user", "tool"):
         raise InvalidInput("The last message must be the user's, or a tool's result.")
@@ -112,11 +115,28 @@ def _fit(history: Sequence[Message], tokens: int) -> window.RecentMessages:
 
 def _begun(stored: list[Message], turn: list[Message]) -> list[Message]:
     """The part of the turn that is stored, if the request goes on with one or tries it again."""
-    kept = [each for each in stored if each.status not in ("failed", "interrupted")]
+    kept = _without_failed(stored)
     start = max((at for at, each in enumerate(kept) if each.role == "user"), default=len(kept))
     begun = kept[start:]
     is_same = list(map(_identity, begun)) == list(map(_identity, turn[: len(begun)]))
     return begun if is_same else []
+
+
+def _unanswered(history: list[Message], stored: list[Message]) -> list[Message]:
+    """The messages that the user sent in a row before the last, and that are not stored yet."""
+    # Where a caller leaves the replies out, these are old, and may have been deleted since.
+    if stored and not any(each.role == "assistant" for each in history):
+        return []
+    waiting = set(map(_identity, _last_of_user(_without_failed(stored))))
+    return list(dropwhile(lambda each: _identity(each) in waiting, _last_of_user(history)))
+
+
+def _last_of_user(messages: list[Message]) -> list[Message]:
+    return list(takewhile(lambda each: each.role == "user", reversed(messages)))[::-1]
+
+
+def _without_failed(stored: list[Message]) -> list[Message]:
+    return [each for each in stored if each.status not in ("failed", "interrupted")]
 
 
 def _recognised(history: list[Message], stored: list[Message]) -> list[Message]:
