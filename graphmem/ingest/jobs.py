@@ -64,7 +64,9 @@ def enqueue(
 
 
 def count_waiting(rows: Reader) -> int:
-    return sum(rows.count(Pending, stage) for stage in ACTIVE)
+    """To count stage by stage would count a source twice if it moved on meanwhile."""
+    set_aside = rows.count(Pending, "failed")
+    return max(rows.count(Pending) - set_aside, 0)
 
 
 def backlog(store: Store) -> int:
