@@ -22,6 +22,8 @@ from graphmem.stores.neo4j_schema import prepare
 from graphmem.stores.protocol import LOCK_SECONDS
 from graphmem.text.ids import digest
 
+CLOSING_SECONDS = 2  # that closing waits for sessions under way
+
 
 class Neo4jStore:
     transaction_chunks = 500  # round trips are dear, and each space has its own lock
@@ -46,6 +48,7 @@ class Neo4jStore:
         self._url, self._database = settings.store, settings.neo4j_database
         self._realm = digest(settings.neo4j_realm)[:8]
         self._ready, self._preparing = False, threading.Lock()
+        self._open_sessions, self._session_ended = 0, threading.Condition()
 
     def heads(self) -> list[Head]:
         return self._heads(statement("heads"))
@@ -87,7 +90,10 @@ class Neo4jStore:
         return sum(self.reader(head.id).verify(type) for head in self.heads() for type in ROW_TYPES)
 
     def close(self) -> None:
-        self._driver.close()
+        """The driver must not be closed while another thread is using one of its connections."""
+        with self._session_ended:
+            self._session_ended.wait_for(lambda: not self._open_sessions, CLOSING_SECONDS)
+            self._driver.close()
 
     def _constraints(self) -> list[ForeignConstraint]:
         """Asked for each transaction that needs them, since their owner may add one at any time."""
@@ -114,6 +120,8 @@ class Neo4jStore:
 
     @contextmanager
     def _session(self) -> Iterator[neo4j.Session]:
+        with self._session_ended:
+            self._open_sessions += 1
         try:
             with self._driver.session(database=self._database, fetch_size=-1) as session:
                 if not self._ready:
@@ -127,6 +135,10 @@ class Neo4jStore:
             raise Unavailable(
                 f"Cannot reach Neo4j at {self._url}: {self._advice(error)}"
             ) from error
+        finally:
+            with self._session_ended:
+                self._open_sessions -= 1
+                self._session_ended.notify_all()
 
     def _advice(self, error: BaseException) -> str:
         causes, cause = "", cast(BaseException | None, error)
