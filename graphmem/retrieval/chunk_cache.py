@@ -17,7 +17,7 @@ from graphmem.text.tokens import count_tokens
 from graphmem.timelines import Claim, claims_in
 
 MOST_CHUNKS = 1000  # of one space
-CHUNK_BYTES = 15_000  # that one with an LLM's facts takes
+CHUNK_BYTES = 15_000  # an estimate, for one with an LLM's facts
 
 
 class CachedChunk:
